@@ -15,8 +15,9 @@ from math import inf
 import torch
 from safetensors import safe_open
 
-from intervalns.designer import source
-from intervalns.designer.search import Design, design
+from intervalns.commands.design import design
+from intervalns.render import design_code as source
+from intervalns.results.design import Design
 
 Orthogonalize = Callable[[torch.Tensor], torch.Tensor]
 

@@ -8,51 +8,79 @@ from importlib import import_module
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from intervalns.assertions import assert_band as assert_band
-    from intervalns.auditing import audit as audit
-    from intervalns.bounds import Diverges as Diverges
-    from intervalns.bounds import bound as bound
-    from intervalns.certification import certify as certify
-    from intervalns.checking import check as check
-    from intervalns.comparison import compare as compare
-    from intervalns.convergence import converge as converge
-    from intervalns.designer.search import Unattainable as Unattainable
-    from intervalns.designer.search import design as design
-    from intervalns.errors import InputError as InputError
-    from intervalns.errors import Undecided as Undecided
-    from intervalns.lean import export as export
-    from intervalns.matrices import matrix as matrix
-    from intervalns.matrices import matrix_iterate as matrix_iterate
-    from intervalns.matrices import matrix_step as matrix_step
-    from intervalns.matrices import singular_values as singular_values
-    from intervalns.plotting import plot as plot
-    from intervalns.schedule import Schedule as Schedule
-    from intervalns.schedules import load_schedule as load_schedule
-    from intervalns.thresholds import solve as solve
+    from intervalns.commands.assertions import assert_band as assert_band
+    from intervalns.commands.audit import audit as audit
+    from intervalns.commands.bound import bound as bound
+    from intervalns.commands.certify import certify as certify
+    from intervalns.commands.check import check as check
+    from intervalns.commands.compare import compare as compare
+    from intervalns.commands.converge import converge as converge
+    from intervalns.commands.design import design as design
+    from intervalns.commands.export import export as export
+    from intervalns.commands.matrix import matrix as matrix
+    from intervalns.commands.plot import plot as plot
+    from intervalns.commands.solve import solve as solve
+    from intervalns.model.claims import Certificate as Certificate
+    from intervalns.model.errors import InputError as InputError
+    from intervalns.model.errors import IntervalnsError as IntervalnsError
+    from intervalns.model.errors import Undecided as Undecided
+    from intervalns.model.schedule import Schedule as Schedule
+    from intervalns.results.audit import Audit as Audit
+    from intervalns.results.audit import Finding as Finding
+    from intervalns.results.bound import Bound as Bound
+    from intervalns.results.bound import Diverges as Diverges
+    from intervalns.results.checked import Checked as Checked
+    from intervalns.results.convergence import Convergence as Convergence
+    from intervalns.results.decision import Decision as Decision
+    from intervalns.results.decision import Witness as Witness
+    from intervalns.results.design import Design as Design
+    from intervalns.results.design import Unattainable as Unattainable
+    from intervalns.results.envelope import Envelope as Envelope
+    from intervalns.results.matrices import Analysis as Analysis
+    from intervalns.results.matrices import Report as Report
+    from intervalns.results.matrices import Spectrum as Spectrum
+    from intervalns.results.profile import Profile as Profile
+    from intervalns.results.several import Results as Results
+    from intervalns.results.threshold import Threshold as Threshold
+    from intervalns.sources.certificates import InvalidCertificate as InvalidCertificate
+    from intervalns.sources.schedules import load_schedule as load_schedule
+    from intervalns.uncertified.float64 import matrix_iterate as matrix_iterate
+    from intervalns.uncertified.float64 import matrix_step as matrix_step
+    from intervalns.uncertified.spectrum import singular_values as singular_values
 
-_HOMES = {
-    "Diverges": "bounds",
-    "InputError": "errors",
-    "Schedule": "schedule",
-    "Unattainable": "designer.search",
-    "Undecided": "errors",
-    "assert_band": "assertions",
-    "audit": "auditing",
-    "bound": "bounds",
-    "certify": "certification",
-    "check": "checking",
-    "compare": "comparison",
-    "converge": "convergence",
-    "design": "designer.search",
-    "export": "lean",
-    "load_schedule": "schedules",
-    "matrix": "matrices",
-    "matrix_iterate": "matrices",
-    "matrix_step": "matrices",
-    "plot": "plotting",
-    "singular_values": "matrices",
-    "solve": "thresholds",
+_NAMES = {
+    "commands.assertions": "assert_band",
+    "commands.audit": "audit",
+    "commands.bound": "bound",
+    "commands.certify": "certify",
+    "commands.check": "check",
+    "commands.compare": "compare",
+    "commands.converge": "converge",
+    "commands.design": "design",
+    "commands.export": "export",
+    "commands.matrix": "matrix",
+    "commands.plot": "plot",
+    "commands.solve": "solve",
+    "model.claims": "Certificate",
+    "model.errors": "InputError IntervalnsError Undecided",
+    "model.schedule": "Schedule",
+    "results.audit": "Audit Finding",
+    "results.bound": "Bound Diverges",
+    "results.checked": "Checked",
+    "results.convergence": "Convergence",
+    "results.decision": "Decision Witness",
+    "results.design": "Design Unattainable",
+    "results.envelope": "Envelope",
+    "results.matrices": "Analysis Report Spectrum",
+    "results.profile": "Profile",
+    "results.several": "Results",
+    "results.threshold": "Threshold",
+    "sources.certificates": "InvalidCertificate",
+    "sources.schedules": "load_schedule",
+    "uncertified.float64": "matrix_iterate matrix_step",
+    "uncertified.spectrum": "singular_values",
 }
+_HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
 __all__ = list(_HOMES)
 
 if not TYPE_CHECKING:

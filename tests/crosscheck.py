@@ -12,7 +12,7 @@ import oracles
 from support import evaluate
 
 import intervalns
-from intervalns.schedules import catalogue
+from intervalns.sources import catalogue
 
 CLAIMS_EACH = 10
 

@@ -3,6 +3,7 @@
 import json
 
 from intervalns import checker
+from intervalns.checker.rejections import REASONS
 
 
 def link(image, *cuts, **more):
@@ -54,11 +55,13 @@ def strays(rows, sigma, reason, evidence=None, **changes):
 
 
 def outcome(document):
-    """ "valid", or the reason for rejection, with "limit: " before it if it is a limit."""
+    """The code of the checker's rejection, or "valid"."""
     try:
         checker.verify(
             document if isinstance(document, str) else json.dumps(document, ensure_ascii=False)
         )
     except checker.Rejected as reason:
-        return "limit: " * isinstance(reason, checker.PastLimit) + str(reason)
+        assert str(reason).startswith(REASONS[reason.code])
+        assert isinstance(reason, checker.PastLimit) == reason.code.startswith("too-")
+        return reason.code
     return "valid"

@@ -4,7 +4,7 @@ import pytest
 from support import evaluate
 
 from intervalns import audit, compare, load_schedule
-from intervalns.schedules import catalogue
+from intervalns.sources import catalogue
 
 YOU = load_schedule("you-5").rows
 
@@ -40,7 +40,7 @@ def test_sign_flips(name, severity, sigma):
 
 def test_an_extra_step():
     found = finding("extra-steps", "you-5", steps=6, extend="cycle")
-    assert (found.severity, found.remedy) == ("error", "use --steps 5")
+    assert (found.severity, found.remedy) == ("error", "use `steps=5`")
     assert "[0.06419, 0.165]" in found.message
 
 
@@ -98,3 +98,8 @@ def test_compare(run):
     assert round(Fraction(muon["gap"]), 4) == Fraction("0.4160")
     assert all(Fraction(r["optimum"]) <= Fraction(r["delta"][1]) for r in table.values())
     assert [p.name for p in compare(["cubic"], coeffs="1.5,-0.5", steps=3)] == ["cubic", "custom"]
+
+
+def test_the_optimum_and_the_gap_as_printed_add_up_to_delta(run):
+    for row in run("compare", "--json").json:
+        assert Fraction(row["optimum"]) + Fraction(row["gap"]) >= Fraction(row["delta"][1])

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 
+import click
 import pytest
 from support import ROOT
 
@@ -21,7 +22,7 @@ posix = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's signals
         ("certify --sigma-min 0.1 --delta 0.3 --band 0 1", "either"),
         ("certify --sigma-min 0.1 --delta -1", "negative"),
         ("certify --sigma-min 0.1 --band 2 1", "lower end"),
-        ("certify --sigma-min 2 --delta 1", "above sigma-max"),
+        ("certify --sigma-min 2 --delta 1", "above --sigma-max"),
         ("certify --sigma-min 1e-999999999 --delta 1", "4000 digits"),
         ("certify --sigma-min nan --delta 1", "finite number"),
         ("certify --sigma-min 0 --delta 1 --steps 0", "from 1 to 100000"),
@@ -92,7 +93,7 @@ def test_a_claim_for_ever_is_stale_if_later_rows_differ(run):
 
 def test_an_internal_fault_is_never_a_verdict(run, monkeypatch, tmp_path):
     monkeypatch.setattr(
-        "intervalns.prover.chain.link", lambda *_: {"cuts": [], "image": ["1", "1"]}
+        "intervalns.search.reals.chain.link", lambda *_: {"cuts": [], "image": ["1", "1"]}
     )
     result = run(*CLAIM)
     assert (result.status, result.out) == (70, "")
@@ -157,3 +158,38 @@ def test_the_launcher_runs_from_a_clone(tmp_path):
     assert all(f"  {command} " in done.stdout for command in cli.COMMANDS)
     bare = subprocess.run([sys.executable, "-S", ROOT / "cli.py"], capture_output=True, text=True)
     assert (bare.returncode, "pip install ." in bare.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("name", cli.COMMANDS)
+def test_no_repeated_option_is_dropped(run, name):
+    single = [
+        option
+        for option in cli.group.get_command(None, name).params
+        if isinstance(option, click.Option) and not (option.multiple or option.is_flag)
+    ]
+    assert single
+    for option in single:
+        result = run(name, *[option.opts[0], *"1" * option.nargs] * 2)
+        assert result.status == 2
+        assert f"{option.opts[-1]} is given more than once" in result.err
+
+
+@pytest.mark.parametrize("kernel", ["fused", "unfused"])
+def test_a_float_certificate_is_stale_if_a_zero_adds_operations(run, kernel):
+    run(*CLAIM[:-1], "0.4", "--dtype", "bf16", "--kernel", kernel, "-o", "c.json")
+    assert run("check", "c.json", "--coeffs", "3.4445,-4.775,2.0315").status == 0
+    stale = run("check", "c.json", "--coeffs", "3.4445,-4.775,2.0315,0", "--json")
+    assert (stale.status, stale.json[0]["code"]) == (1, "stale")
+    run(
+        *CLAIM[:-1],
+        "1",
+        "--dtype",
+        "bf16",
+        "--kernel",
+        kernel,
+        "--coeffs",
+        "1.5,-0.5",
+        "-o",
+        "c.json",
+    )
+    assert run("check", "c.json", "--coeffs", "1.5,-0.5,0").status == 0  # the same operations

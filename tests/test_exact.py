@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from intervalns import InputError
-from intervalns.checker.document import number
-from intervalns.exact import down, exact, exponent, text, up
+from intervalns.checker.syntax import number
+from intervalns.model.exact import down, exact, exponent, text, up
 
 scaled = st.builds(lambda x, e: x * Fraction(10) ** e, st.fractions(), st.integers(-40, 40))
 

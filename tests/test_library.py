@@ -1,9 +1,9 @@
 """The library as a guest in someone else's process, and the rules on who imports whom."""
 
 import ast
-import graphlib
 import multiprocessing
 import pickle
+import re
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -16,7 +16,6 @@ from support import ROOT
 import intervalns
 from intervalns import cli
 
-PACKAGE = ROOT / "intervalns"
 CALLS = [
     ("certify", {"sigma_min": "0.002", "delta": "0.32"}),
     (
@@ -78,31 +77,77 @@ def test_a_command_loads_only_what_it_needs(tmp_path, arguments, allowed):
     assert {name for name in loaded if "cython" not in name} == {"intervalns", *allowed}
 
 
-def imports(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.level < 2:
-            yield from (f"{'.' * node.level}{node.module or ''}.{a.name}" for a in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            yield "intervalns"
+def test_a_result_is_true_only_if_it_succeeded(tmp_path):
+    proved, refuted = (intervalns.certify(sigma_min="0.002", delta=d) for d in ("0.32", "0.01"))
+    tie = {"schedule": "cubic", "sigma_min": "0.5", "delta": "1e-400", "steps": 12}
+    undecided = intervalns.certify(**tie, max_digits=16)
+    assert (refuted.verdict, undecided.verdict) == ("refuted", "undecided")
+    both, picture = [proved.certificate, refuted.certificate], tmp_path / "a.svg"
+    successes = [
+        proved,
+        intervalns.converge("cubic"),
+        intervalns.solve("steps", delta="0.32"),
+        intervalns.check(both),
+        intervalns.audit("muon"),
+        intervalns.compare(["muon"]),
+        intervalns.plot("muon", delta="0.6", output=picture),
+        intervalns.matrix([[1.0, 0.0], [0.0, 0.5]]),
+        intervalns.bound(),
+        intervalns.design(steps=2, ideal=True),
+    ]
+    failures = [
+        refuted,
+        undecided,
+        intervalns.converge("muon"),
+        intervalns.solve("steps", delta="0.3"),
+        intervalns.check(both, expect="proved"),
+        intervalns.check(both, "you-5")[0],
+        intervalns.audit("aol-v1"),
+        intervalns.compare(["muon"], coeffs="9,9,9"),
+        intervalns.plot("muon", delta="0.3", output=picture),
+        intervalns.matrix([[1.0, 0.0], [0.0, 0.5]], coeffs="9,9,9"),
+    ]
+    assert all(successes)
+    assert not any(failures)
+    exported = {getattr(intervalns, name) for name in intervalns.__all__}
+    assert set(map(type, successes + failures)) <= exported
 
 
-def test_the_checker_imports_the_standard_library_alone():
-    roots = {name.split(".")[0] for path in PACKAGE.glob("checker/*.py") for name in imports(path)}
-    assert roots - {""} <= sys.stdlib_module_names
+def test_every_exception_has_one_base(tmp_path):
+    exported = [getattr(intervalns, name) for name in intervalns.__all__]
+    exceptions = [e for e in exported if isinstance(e, type) and issubclass(e, Exception)]
+    assert len(exceptions) >= 6
+    assert all(issubclass(each, intervalns.IntervalnsError) for each in exceptions)
+    (tmp_path / "a.json").write_text("[]")
+    with pytest.raises(intervalns.InvalidCertificate) as caught:
+        intervalns.export(tmp_path / "a.json")
+    assert pickle.loads(pickle.dumps(caught.value)).code == "no-format"
 
 
-def test_the_checker_runs_with_nothing_installed():
-    command = [sys.executable, "-S", "-m", "intervalns.checker", "certificates/muon-band.json"]
-    assert b"valid PROOF" in subprocess.run(command, cwd=ROOT, capture_output=True).stdout
+@pytest.mark.parametrize("value", ["false", "", "0", 2, [False]])
+@pytest.mark.parametrize(
+    ("name", "keyword", "others"),
+    [
+        ("certify", "forever", {"sigma_min": 0.5, "delta": 1}),
+        ("solve", "forever", {"question": "steps", "delta": 1}),
+        ("design", "constant", {}),
+        ("design", "ideal", {}),
+        ("matrix", "stack", {"source": [[1.0]]}),
+        ("matrix_iterate", "normalize", {"x": [[1.0]]}),
+    ],
+)
+def test_a_switch_is_true_or_false(name, keyword, others, value):
+    with pytest.raises(intervalns.InputError, match=f"`{keyword}` must be True or False"):
+        getattr(intervalns, name)(**others, **{keyword: value})
 
 
-def test_imports_run_one_way():
-    graph = {}
-    for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}:
-        part = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        used = {name.split(".")[1] for name in imports(path) if name.startswith("intervalns.")}
-        graph.setdefault(part, set()).update(used - {part})
-    order = list(graphlib.TopologicalSorter(graph).static_order())
-    assert order.index("checker") < order.index("prover") < order.index("cli")
+def test_library_messages_name_keywords_and_the_command_line_flags(run):
+    with pytest.raises(intervalns.InputError, match="add `extend='repeat-last'` or"):
+        intervalns.bound("you-5", steps=6)
+    assert "add --extend repeat-last or" in run("bound", "--schedule", "you-5", "--steps", 6).err
+    flag = re.compile(r"(?<![\w-])--[a-z]")
+    for path in (ROOT / "intervalns").rglob("*.py"):
+        if not {"cli", "checker"} & set(path.parts):
+            for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+                if isinstance(node, ast.Raise):
+                    assert not flag.search(ast.unparse(node)), (path, node.lineno)

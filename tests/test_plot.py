@@ -37,7 +37,7 @@ def test_a_name_stays_text(tmp_path, name):
 
 def test_a_missing_extra_says_how_to_install_it(run, monkeypatch):
     monkeypatch.setattr(
-        "intervalns.plotting.find_spec", lambda name: importlib.util.find_spec("no")
+        "intervalns.commands.plot.find_spec", lambda name: importlib.util.find_spec("no")
     )
     result = run("plot", "-o", "a.png")
     assert result.status == 2

@@ -92,3 +92,19 @@ def test_a_claim_that_holds_all_the_way():
 def test_the_unknown_cannot_be_given():
     with pytest.raises(InputError, match="being solved for"):
         solve("sigma-min", sigma_min=0.1, delta=0.5)
+
+
+@pytest.mark.parametrize(
+    ("options", "holds", "fails"),
+    [
+        ("sigma-min --delta 0.32 --steps 3000", "1e-1536", "0"),
+        ("sigma-max --coeffs 1e-2000 --steps 1 --band 0 1", None, None),
+        ("step-error --coeffs 1 --steps 1 --sigma-min 1 --delta 1e-3000", "0", "1e-1536"),
+    ],
+)
+def test_a_search_that_stops_at_its_limit_says_so(run, options, holds, fails):
+    result = run("solve", *options.split(), "--json")
+    assert (result.status, result.json["fails"]) == (3, fails)
+    assert holds in (None, result.json["holds"])
+    assert "stopped at its limit" in result.json["reason"]
+    assert run("solve", *options.split()).out.startswith("UNDECIDED")

@@ -15,10 +15,10 @@ import atheris
 
 with atheris.instrument_imports(include=["intervalns"]):
     from intervalns import certify, checker
-    from intervalns.errors import InputError
-    from intervalns.exact import exact, text
-    from intervalns.schedules import load_schedule
-    from intervalns.schedules.readers import (  # noqa: F401 (to instrument them)
+    from intervalns.model.errors import InputError
+    from intervalns.model.exact import exact, text
+    from intervalns.sources.schedules import load_schedule
+    from intervalns.sources.tables import (  # noqa: F401 (to instrument them)
         json_files,
         pasted,
         python,

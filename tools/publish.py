@@ -9,7 +9,7 @@ from pathlib import Path
 
 import intervalns
 from intervalns import cli
-from intervalns.schedules import catalogue
+from intervalns.sources import catalogue
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGE = ROOT / "docs" / "catalogue.md"

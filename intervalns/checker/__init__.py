@@ -1,46 +1,32 @@
 """The trusted base: re-validates certificates in exact integers, with the standard library alone.
 
 It shares no code with the rest of the package, and does no search. docs/format.md specifies it.
+Start reading at rules.py. Other packages use only the names gathered here.
 """
 
 from typing import TYPE_CHECKING
 
-from . import bands, convergence, floats
-from .document import (
-    MAX_BYTES,
-    Json,
-    PastLimit,
-    Rejected,
-    entry,
-    fields,
-    load,
-    read_claim,
-    require,
-)
+from .bands import orbit
+from .claims import Band, Claim, Convergence, FloatBand, StepErrorBand, Table, Target
+from .floats import MAX_WORK as MAX_FLOAT_WORK
+from .links import cofactors
+from .programs import MAX_OPERATIONS, Stage
+from .proofs import Approach, Chain, Enumeration, FloatWitness, Link, Obstacle, Rise, Trap, Witness
+from .rejections import PastLimit, Rejected
+from .rules import Certificate, parse, verify
 from .statement import statement
+from .syntax import MAX_BYTES, Polynomial, coefficients
 
 if TYPE_CHECKING:
     from pathlib import Path
 
-__all__ = ["PastLimit", "Rejected", "find", "read", "statement", "verify"]
-
-
-def verify(text: str) -> Json:
-    """Return the parsed certificate if it establishes its verdict; else raise `Rejected`."""
-    document = load(text)
-    version = entry(document, "format")
-    require(type(version) is int, "not a certificate: it has no format number")
-    require(version == 1, "not format 1, the one that this version reads: is it from a later one?")
-    _, verdict, stated, proof = fields(document, "format", "verdict", "claim", "proof")
-    require(verdict in ("proved", "refuted"), "the verdict must be proved or refuted")
-    claim = read_claim(stated)
-    if stated["arithmetic"]["kind"] == "diagonal-float":
-        floats.verify(claim, stated, verdict, proof)
-    elif stated["kind"] == "band":
-        (bands.proved if verdict == "proved" else bands.refuted)(claim, proof)
-    else:
-        (convergence.proved if verdict == "proved" else convergence.refuted)(claim, proof)
-    return document
+__all__ = [
+    "MAX_FLOAT_WORK", "MAX_OPERATIONS", "Approach", "Band", "Certificate", "Chain", "Claim",
+    "Convergence", "Enumeration", "FloatBand", "FloatWitness", "Link", "Obstacle", "PastLimit",
+    "Polynomial", "Rejected", "Rise", "Stage", "StepErrorBand", "Table", "Target", "Trap",
+    "Witness", "coefficients", "cofactors", "find", "orbit", "parse", "read", "statement",
+    "verify",
+]  # fmt: skip
 
 
 def read(path: "Path") -> str:

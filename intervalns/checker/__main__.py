@@ -16,7 +16,7 @@ def main(arguments: list[str]) -> int:
             try:
                 report = statement(verify(read(path)))
             except Rejected as reason:
-                report, status = f"INVALID: {reason}", 1
+                report, status = f"INVALID: {reason} [{reason.code}]", 1
             print(f"{str(path)!a}: {report}", flush=True)
     except OSError as error:
         print(f"error: {error.filename}: {error.strerror}", file=sys.stderr)

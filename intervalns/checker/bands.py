@@ -1,22 +1,18 @@
 """The rules for band claims over the reals, with or without a budget of error at each step."""
 
+from collections import deque
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from math import ceil, floor
 
-from .document import (
-    MAX_BITS,
-    MAX_STEPS,
-    Claim,
-    Interval,
-    Json,
-    fields,
-    integer,
-    interval,
-    items,
-    number,
-    require,
-)
-from .links import afford, hull, image, read_links
+from .claims import Band, Row, StepErrorBand, Table, Target
+from .links import afford, afford_links, hull, image
+from .proofs import Chain, Link, Witness
+from .rejections import require
+from .syntax import Interval, Polynomial
+
+Budgets = Sequence[Fraction]
+"""The error allowed in each step; the last holds for all later ones. Empty in exact arithmetic."""
 
 
 def inside(inner: Interval, outer: Interval) -> bool:
@@ -32,108 +28,122 @@ def sizes(values: Interval) -> Interval:
     return max(values[0], -values[1], Fraction(0)), max(-values[0], values[1])
 
 
-def chain(claim: Claim, start: Interval, links: Json) -> list[Interval]:
+def _budget(budgets: Budgets, step: int) -> Fraction:
+    return budgets[min(step, len(budgets) - 1)]
+
+
+def follow(
+    table: Table[Polynomial], start: Interval, links: list[Link], budgets: Budgets = ()
+) -> list[Interval]:
     """Rule: an orbit from `start` is in the k-th interval after k steps, by induction.
 
     Under a budget e, the exact step leaves singular values |p(x)|, and by Weyl's inequality
     the computed step moves each by at most e.
     """
+    afford_links(table.rows, links, *start, *budgets)
     intervals = [start]
-    for step, link in enumerate(read_links(links, claim.rows, *start, *claim.budgets)):
-        reached = image(claim.row(step), intervals[-1], link)
-        if claim.budgets:
-            least, greatest = sizes(reached)
-            reached = max(least - claim.budget(step), Fraction(0)), greatest + claim.budget(step)
+    for step, link in enumerate(links):
+        reached = image(table.row(step), intervals[-1], link)
+        if budgets:
+            (least, greatest), error = sizes(reached), _budget(budgets, step)
+            reached = max(least - error, Fraction(0)), greatest + error
         intervals.append(reached)
     return intervals
 
 
-def loop(claim: Claim, intervals: list[Interval], value: Json) -> int:
+def close(table: Table[Row], intervals: list[Interval], j: int) -> None:
     """Rule: from step j on, an orbit goes round intervals j to m - 1 for ever.
 
     The last interval, m, lies in interval j, and the steps from m on equal those from j on.
     """
     m = len(intervals) - 1
-    j = integer(value, 0, m - 1)
-    cycles = claim.extend == "cycle" and (m - j) % len(claim.rows) == 0
-    repeats = claim.extend == "repeat-last" and j >= len(claim.rows) - 1
-    require((cycles or repeats) and len(claim.budgets) <= 1, "the steps do not repeat")
-    require(inside(intervals[m], intervals[j]), "the loop does not close")
-    return j
+    cycles = table.extend == "cycle" and (m - j) % len(table.rows) == 0
+    repeats = table.extend == "repeat-last" and j >= len(table.rows) - 1
+    require(cycles or repeats, "steps-do-not-repeat")
+    require(inside(intervals[m], intervals[j]), "loop-not-closed")
 
 
-def named(claim: Claim, intervals: list[Interval], back: Json) -> Interval:
-    """The hull of the intervals that hold the outputs at the steps that the claim names."""
-    m = len(intervals) - 1
-    if back is None:
-        require(m == claim.steps and not claim.forever, "the chain misses a step")
+def named(table: Table[Row], target: Target, intervals: list[Interval], j: int | None) -> Interval:
+    """The hull of the intervals that hold the outputs at the target's steps, with a loop j."""
+    m, steps = len(intervals) - 1, target.steps
+    if j is None:
+        require(m == steps and not target.forever, "step-missed")
         return intervals[m]
-    j = loop(claim, intervals, back)
-    if claim.forever:
-        lows, highs = zip(*intervals[min(j, claim.steps) :], strict=True)
+    close(table, intervals, j)
+    if target.forever:
+        lows, highs = zip(*intervals[min(j, steps) :], strict=True)
         return min(lows), max(highs)
-    return intervals[claim.steps if claim.steps <= m else j + (claim.steps - j) % (m - j)]
+    return intervals[steps if steps <= m else j + (steps - j) % (m - j)]
 
 
-def proved(claim: Claim, proof: Json) -> None:
+def proved(claim: Band | StepErrorBand, proof: Chain) -> None:
     """Rule: the chain from sigma is within the band at every step that the claim names."""
-    links, back = fields(proof, "links", "loop")
-    outputs = named(claim, chain(claim, claim.sigma, links), back)
-    require(inside(outputs, claim.band), "the chain leaves the band")
+    budgets = claim.budgets if isinstance(claim, StepErrorBand) else ()
+    require(proof.loop is None or len(budgets) <= 1, "steps-do-not-repeat")
+    intervals = follow(claim.table, claim.sigma, proof.links, budgets)
+    outputs = named(claim.table, claim.target, intervals, proof.loop)
+    require(inside(outputs, claim.target.band), "leaves-band")
 
 
-def orbit(claim: Claim, witness: Json) -> tuple[int, Interval]:
-    """Rule: after the witness's steps, its input has a value in the interval that it states.
+def orbit(
+    table: Table[Polynomial], witness: Witness, budgets: Budgets = ()
+) -> Iterator[tuple[int, int]]:
+    """Rule: after each step, the witness is between these multiples of 2^-bits.
 
-    Each step is one hull, rounded out to a multiple of 2^-bits. Under a budget, a step may take
-    the 1 x 1 matrix x to the singular value |p(x) + error|; errors not listed are 0.
+    Each step is one hull, rounded outward. Under a budget, a step may take the 1 x 1 matrix x
+    to the singular value |p(x) + error|; errors not listed are 0.
     """
-    sigma, steps, bits, errors, value = fields(witness, "sigma", "steps", "bits", "errors", "value")
-    sigma, steps, bits = number(sigma), integer(steps, 1, MAX_STEPS), integer(bits, 1, MAX_BITS)
-    errors = [number(e) for e in items(errors, 0, steps if claim.budgets else 0)]
-    require(inside((sigma, sigma), claim.sigma), "the witness is not in the input range")
-    require(all(abs(e) <= claim.budget(k) for k, e in enumerate(errors)), "an error is over budget")
-    afford(claim.rows, steps, 2 * bits)
-    unit = 1 << bits
-    lo, hi = floor(sigma * unit), ceil(sigma * unit)
-    for step in range(steps):
-        require(max(-lo, hi) >> bits < unit, "the orbit passes 2^bits")
-        p = claim.row(step)
+    bits, errors, unit = witness.bits, witness.errors, 1 << witness.bits
+    allowed = (budgets and abs(error) <= _budget(budgets, k) for k, error in enumerate(errors))
+    require(all(allowed), "over-budget")
+    afford(table.rows, witness.steps, 2 * bits)
+    lo, hi = floor(witness.sigma * unit), ceil(witness.sigma * unit)
+    for step in range(witness.steps):
+        require(max(-lo, hi) >> bits < unit, "orbit-too-large")
+        p = table.row(step)
         low, high, scale = hull(p, lo, hi, unit)
         shift = bits * (len(p.terms) - 1)  # scale is a multiple of 2^shift
         lo = (low << bits >> shift) // (scale >> shift)
         hi = -((-high << bits >> shift) // (scale >> shift))
         if step < len(errors):
             lo, hi = lo + floor(errors[step] * unit), hi + ceil(errors[step] * unit)
-        if claim.budgets:
+        if budgets:
             lo, hi = max(lo, -hi, 0), max(-lo, hi)
-    stated = interval(value)
-    require(inside((Fraction(lo, unit), Fraction(hi, unit)), stated), "the witness's value is off")
-    return steps, stated
+        yield lo, hi
 
 
-def escaped(claim: Claim, steps: int, value: Interval) -> None:
+def arrives(table: Table[Polynomial], witness: Witness, budgets: Budgets = ()) -> None:
+    """Rule: after its steps, the witness has a value in the interval that it states."""
+    [(lo, hi)] = deque(orbit(table, witness, budgets), maxlen=1)
+    unit = 1 << witness.bits
+    require(inside((Fraction(lo, unit), Fraction(hi, unit)), witness.value), "value-is-off")
+
+
+def escapes(table: Table[Polynomial], witness: Witness, band: Interval) -> None:
     """Rule: a value of size at least r, with r beyond the band, never comes back.
 
     If |c_n| r^n - (the sum of the lower |c_i| r^i) >= r with n >= 1, then dividing by r^n
     shows the same for every larger r. So |x| >= r gives |p(x)| >= r, for each row still to come.
     """
-    r = floor(sizes(value)[0])
-    require(r > sizes(claim.band)[1], "the witness has not escaped")
-    to_come = claim.rows[0 if claim.extend == "cycle" else min(steps, len(claim.rows) - 1) :]
+    r = floor(sizes(witness.value)[0])
+    require(r > sizes(band)[1], "not-escaped")
+    first = 0 if table.extend == "cycle" else min(witness.steps, len(table.rows) - 1)
+    to_come = table.rows[first:]
     afford(to_come, len(to_come), r.bit_length())
     for p in to_come:
         n = max((i for i, c in enumerate(p.terms) if c), default=0)
         least = abs(p.terms[n])
         for c in reversed(p.terms[:n]):
             least = least * r - abs(c)
-        require(n >= 1 and least >= r * p.denominator, "a later step may bring the witness back")
+        require(n >= 1 and least >= r * p.denominator, "may-return")
 
 
-def refuted(claim: Claim, proof: Json) -> None:
+def refuted(claim: Band | StepErrorBand, witness: Witness) -> None:
     """Rule: one input is outside the band at a step that the claim names, or escapes before."""
-    steps, value = orbit(claim, proof)
-    require(steps <= claim.steps or claim.forever, "the witness runs too many steps")
-    require(apart(value, claim.band), "the witness is not outside the band")
-    if steps < claim.steps:
-        escaped(claim, steps, value)
+    band, steps, forever = claim.target
+    require(claim.sigma[0] <= witness.sigma <= claim.sigma[1], "not-an-input")
+    arrives(claim.table, witness, claim.budgets if isinstance(claim, StepErrorBand) else ())
+    require(witness.steps <= steps or forever, "step-not-claimed")
+    require(apart(witness.value, band), "meets-band")
+    if witness.steps < steps:
+        escapes(claim.table, witness, band)

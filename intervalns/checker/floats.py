@@ -1,139 +1,92 @@
-"""The rules for diagonal matrices in a floating-point format, as docs/format-floats.md has them.
+"""The rules for diagonal matrices in floating point: run the programs on every input."""
 
-A finite value is an integer in units of 2^-149, the least float32, so a product of two is one in
-units of 2^-298. The only Python floats are inf, -inf and nan, which combine as IEEE 754 says.
-"""
-
-from bisect import bisect_left
-from collections.abc import Callable
+from bisect import bisect_left, bisect_right
 from fractions import Fraction
-from functools import cache
-from math import ceil, floor, inf
+from math import ceil, floor
 
-from . import document
 from .bands import inside, named
-from .document import MAX_STEPS, Claim, Json, fields, integer, interval, items, number, require
+from .claims import FloatBand
+from .programs import Stage
+from .proofs import Enumeration, FloatWitness
+from .rejections import PastLimit, require
+from .rounding import FORMATS, ONE, UNIT, Value, constant, flushed, operations
+from .syntax import MAX_STEPS, Interval
 
 MAX_WORK = 4_000_000
-ONE = 1 << 149
-# The significant bits; then, as powers of 2 in units, the least number and the first overflow.
-FORMATS = {"bf16": (8, 16, 277), "fp16": (11, 125, 165)}
-
-Value = int | float
-Step = Callable[[int, set[Value]], set[Value]]
 
 
-@cache
-def rounding(bits: int, least: int, top: int, flush: bool = False) -> Callable[[Value], Value]:
-    """From units of 2^-298 to the nearest value, ties to even; with flush, 0 below 2^-126."""
-    # The bits to drop from a number of n bits. To drop 200 from so small a one leaves 0.
-    drops = [200 if flush and n <= 298 - 126 else max(n - bits, least + 149) for n in range(600)]
-    by_size, ceiling = [(d, (1 << d - 1) - 1, d - 149) for d in drops], 1 << top
+def inputs(dtype: str, sigma: Interval) -> set[Value]:
+    """Every number of the dtype in a range that starts at 0 or above."""
+    bits, least, top = FORMATS[dtype]
+    per_binade = 1 << (bits - 1)
 
-    def nearest(n: Value) -> Value:
-        if not isinstance(n, int):
-            return n
-        drop, under_half, restore = by_size[n.bit_length()]
-        n = ((n + under_half + (n >> drop & 1)) >> drop) << restore
-        return n if abs(n) < ceiling else n * inf
+    def value(pattern: int) -> int:
+        """What a bit pattern stands for, as in IEEE 754. Greater patterns are greater numbers."""
+        exponent, fraction = divmod(pattern, per_binade)
+        if exponent == 0:
+            return fraction << (least - UNIT)
+        return (per_binade + fraction) << (exponent - 1 + least - UNIT)
 
-    return nearest
-
-
-def stepper(claim: Claim, dtype: str, kernel: str) -> Step:
-    """What a step, counted from 0, makes of 1 x 1 matrices. A kernel computes k y + m p y."""
-    optax, double, single = kernel == "optax", rounding(53, 0, 500), rounding(24, 0, 277)
-    f32, narrow = rounding(24, 0, 277, flush=optax), rounding(*FORMATS[dtype])
-
-    def fl(n: Value) -> Value:
-        return narrow(f32(n) * ONE)
-
-    kernels: dict[str, Callable[[Value, Value, Value, Value], Value]] = {
-        "fused": lambda k, y, m, p: fl((k * y if k else 0) + f32(m * f32(p * y)) * ONE),
-        "unfused": lambda k, y, m, p: fl((fl(k * y) + fl(fl(m * p) * y)) * ONE),
-        "unfused-paren": lambda k, y, m, p: fl((fl(k * y) + fl(m * fl(p * y))) * ONE),
-    }
-    require(optax or kernel in list(kernels), "the kernel is not a known one")
-    update = kernels["unfused" if optax else kernel]
-
-    def scalar(top: int, bottom: int) -> Value:
-        require(abs(top) < bottom << 128, "a coefficient does not fit float32")
-        quotient, rest = divmod(top * ONE**3, bottom)  # two roundings take off a factor ONE each
-        c = single(double(quotient | (rest > 0)))  # a last bit of 1 marks an inexact quotient
-        return fl(narrow(c * ONE) * ONE) if optax else c
-
-    rows = {id(p): [scalar(c, p.denominator) for c in p.terms[1::2]] for p in claim.rows}
-    square = cache(lambda x: fl(x * x))
-
-    def step(index: int, values: set[Value]) -> set[Value]:
-        row = rows[id(claim.row(index))]
-        a, *middle, b, c = row + [0] * (3 - len(row))
-        images = set()
-        for x in {fl(x * ONE) for x in values} if optax else values:
-            gram = square(x)
-            p = update(b, gram, c, gram)
-            for k in middle[::-1]:
-                p = update(k, gram, ONE, p)
-            images.add(update(a, x, ONE, p))
-        return images
-
-    return step
+    finite = range((top - least - bits + 2) * per_binade)
+    start = bisect_left(finite, ceil(sigma[0] * ONE), key=value)
+    stop = bisect_right(finite, floor(sigma[1] * ONE), key=value)
+    return set(map(value, finite[start:stop]))
 
 
-def inputs(claim: Claim, bits: int, least: int, top: int) -> set[Value]:
-    """Every number of the format in the input range. Bit patterns count up with their values."""
+def run(stage: Stage, flush: bool, values: set[Value]) -> set[Value]:
+    """What one step makes of these 1 x 1 matrices. Each operation runs on all of them at once."""
+    result = list(map(flushed, values)) if flush else list(values)
+    known: dict[str, list[Value]] = {"x": result, "1": [ONE] * len(values)}
+    for i, c in enumerate(stage.constants):
+        known[f"c{i}"] = [constant(c)] * len(values)
+    for i, (name, dtype, operands) in enumerate(stage.program):
+        columns = [known[operand] for operand in operands]
+        result = known[f"t{i}"] = list(map(operations(dtype, flush)[name], *columns))
+    return set(result)
 
-    def value(code: int) -> int:
-        exponent = max((code >> bits - 1) - 1, 0)
-        return (code - (exponent << bits - 1)) << exponent + least
 
-    codes, (lo, hi) = range((top - least - bits + 2) << bits - 1), claim.sigma
-    start, stop = (bisect_left(codes, n, key=value) for n in (ceil(lo * ONE), floor(hi * ONE) + 1))
-    return set(map(value, codes[start:stop]))
-
-
-def afford(claim: Claim, counts: list[int]) -> None:
+def afford(claim: FloatBand, counts: list[int]) -> None:
     """Refuse beforehand to take so many values through each step."""
-    work = sum(n * max(len(claim.row(k).terms) // 2, 3) for k, n in enumerate(counts))
-    require(work <= MAX_WORK, "checking it would take too much work", document.PastLimit)
+    work = 0
+    for step, count in enumerate(counts):
+        program, constants = claim.table.row(step)
+        work += count * max(3, len(constants), len(program) // 4)
+    if work > MAX_WORK:
+        raise PastLimit("too-much-work")
 
 
-def extent(values: set[Value]) -> document.Interval:
-    require(set(map(type, values)) == {int}, "there is no value, or one that is not finite")
+def _extent(values: set[Value]) -> Interval:
+    require(set(map(type, values)) == {int}, "not-finite")
     return Fraction(min(values)) / ONE, Fraction(max(values)) / ONE
 
 
-def proved(claim: Claim, step: Step, values: set[Value], proof: Json) -> None:
+def proved(claim: FloatBand, proof: Enumeration) -> None:
     """Rule: every input is run. Once the set of values and the rows repeat, so does the rest."""
-    counts, back, reached = fields(proof, "counts", "loop", "reached")
-    afford(claim, [integer(n, 1, 1 << 16) for n in items(counts, 1)])
-    ranges, ring = [extent(values)], None
-    for k, count in enumerate(counts):
-        require(len(values) == count, "a count of values is off")
-        ring, values = values if k == back else ring, step(k, values)
-        ranges.append(extent(values))
-    found = named(claim, ranges, back)
-    require(back is None or values == ring, "the values do not repeat")
-    require(found == interval(reached), "the range reached is off")
-    require(inside(found, claim.band), "a value leaves the band")
+    afford(claim, proof.counts)
+    values = inputs(claim.dtype, claim.sigma)
+    ranges, at_loop = [_extent(values)], None
+    for step, count in enumerate(proof.counts):
+        require(len(values) == count, "count-is-off")
+        if step == proof.loop:
+            at_loop = values
+        values = run(claim.table.row(step), claim.flush, values)
+        ranges.append(_extent(values))
+    outputs = named(claim.table, claim.target, ranges, proof.loop)
+    require(proof.loop is None or values == at_loop, "loop-not-closed")
+    require(outputs == proof.reached, "value-is-off")
+    require(inside(outputs, claim.target.band), "leaves-band")
 
 
-def refuted(claim: Claim, step: Step, values: set[Value], proof: Json) -> None:
+def refuted(claim: FloatBand, witness: FloatWitness) -> None:
     """Rule: at a step that the claim names, one input is outside the band or is not finite."""
-    sigma, steps, value = fields(proof, "sigma", "steps", "value")
-    values = values & {number(sigma) * ONE}
-    require(values, "the witness is not a number of the dtype in the input range")
-    afford(claim, [1] * integer(steps, claim.steps, claim.steps + MAX_STEPS * claim.forever))
-    x: Value = int(values.pop())
-    for k in range(steps):
-        [x] = step(k, {x})
-    finite = isinstance(x, int)
-    require(number(value) * ONE == x if finite else value == str(x), "the witness's value is off")
-    require(not (finite and claim.band[0] * ONE <= x <= claim.band[1] * ONE), "it is in the band")
-
-
-def verify(claim: Claim, stated: Json, verdict: str, proof: Json) -> None:
-    _, dtype, kernel = fields(stated["arithmetic"], "kind", "dtype", "kernel")
-    require(dtype in list(FORMATS), "the dtype is not a known one")
-    rule = proved if verdict == "proved" else refuted
-    rule(claim, stepper(claim, dtype, kernel), inputs(claim, *FORMATS[dtype]), proof)
+    (lo, hi), steps, forever = claim.target
+    values = inputs(claim.dtype, (witness.sigma, witness.sigma))
+    require(values and claim.sigma[0] <= witness.sigma <= claim.sigma[1], "not-an-input")
+    require(steps <= witness.steps <= steps + (MAX_STEPS if forever else 0), "step-not-claimed")
+    afford(claim, [1] * witness.steps)
+    for step in range(witness.steps):
+        values = run(claim.table.row(step), claim.flush, values)
+    [end] = values
+    value = Fraction(end, ONE) if isinstance(end, int) else str(end)
+    require(value == witness.value, "value-is-off")
+    require(isinstance(value, str) or not lo <= value <= hi, "meets-band")

@@ -4,40 +4,12 @@ from fractions import Fraction
 from functools import cache
 from itertools import pairwise
 from math import factorial, lcm
-from typing import NamedTuple
 
-from .document import (
-    Interval,
-    Json,
-    PastLimit,
-    Polynomial,
-    entry,
-    fields,
-    interval,
-    items,
-    number,
-    polynomial,
-    require,
-)
+from .proofs import Link
+from .rejections import PastLimit, require
+from .syntax import Interval, Polynomial
 
 MAX_WORK = 10**12
-
-
-class Link(NamedTuple):
-    """Hints that a polynomial maps an interval, cut into cells, into `image`."""
-
-    cuts: list[Fraction]
-    image: Interval
-    squares: list[Polynomial]
-
-
-def read_link(value: Json) -> Link:
-    if entry(value, "squares") is None:
-        (cuts, image), squares = fields(value, "cuts", "image"), []
-    else:
-        cuts, image, pair = fields(value, "cuts", "image", "squares")
-        squares = [polynomial(s) for s in items(pair, 2, 2)]
-    return Link([*map(number, items(cuts, 0))], interval(image), squares)
 
 
 def afford(rows: list[Polynomial], cells: int, bits: int) -> None:
@@ -46,7 +18,16 @@ def afford(rows: list[Polynomial], cells: int, bits: int) -> None:
     longest = max([c.bit_length() for p in rows for c in (p.denominator, *p.terms)])
     words = bits // 30 + 1
     work = cells * size**2 * (1000 + (size * words + longest // 30) * words)
-    require(work <= MAX_WORK, "checking it would take too much work", PastLimit)
+    if work > MAX_WORK:
+        raise PastLimit("too-much-work")
+
+
+def afford_links(rows: list[Polynomial], links: list[Link], *others: Fraction) -> None:
+    """The same for the cells of these links, where `others` may be ends of cells too."""
+    ends = [*others, *[x for link in links for x in (*link.cuts, *link.image)]]
+    parts = [part for x in ends for part in x.as_integer_ratio()]
+    parts += [c for link in links for root in link.squares for c in root.terms]
+    afford(rows, sum(len(link.cuts) + 1 for link in links), max(map(int.bit_length, parts)))
 
 
 @cache
@@ -88,14 +69,21 @@ def minus(p: Polynomial, value: Fraction | int, sign: int = 1) -> Polynomial:
 
 def quotient(p: Polynomial, divisor: list[int]) -> Polynomial:
     """p / divisor, which must leave no remainder in integers."""
-    require(divisor[-1], "a divisor has a leading zero")
+    require(divisor[-1], "leading-zero")
     rest, terms = p.terms[:], []
     for shift in range(len(rest) - len(divisor), -1, -1):
         terms.append(rest[shift + len(divisor) - 1] // divisor[-1])
         for j, c in enumerate(divisor, shift):
             rest[j] -= terms[-1] * c
-    require(not any(rest), "a division leaves a remainder")
+    require(not any(rest), "remainder")
     return Polynomial(terms[::-1] or [0], p.denominator)
+
+
+def cofactors(p: Polynomial, link: Link) -> list[Polynomial]:
+    """u and v with p - lo = r^2 u and hi - p = s^2 v, for a link with the squares (r, s)."""
+    gaps = minus(p, link.image[0]), minus(p, link.image[1], -1)
+    pairs = zip(gaps, link.squares, strict=True)
+    return [quotient(quotient(gap, root.terms), root.terms) for gap, root in pairs]
 
 
 def image(p: Polynomial, source: Interval, link: Link) -> Interval:
@@ -108,27 +96,16 @@ def image(p: Polynomial, source: Interval, link: Link) -> Interval:
     cells = []
     ends = map(Fraction.as_integer_ratio, (source[0], *link.cuts, source[1]))
     for (a, a_scale), (b, b_scale) in pairwise(ends):
-        require(a * b_scale <= b * a_scale, "the cuts are out of order")
+        require(a * b_scale <= b * a_scale, "cuts-out-of-order")
         d = lcm(a_scale, b_scale)
         cells.append((a * (d // a_scale), b * (d // b_scale), d))
     if link.squares:
-        for bound, sign, root in zip(link.image, (1, -1), link.squares, strict=True):
-            rest = quotient(quotient(minus(p, bound, sign), root.terms), root.terms)
-            require(all(hull(rest, *cell)[0] >= 0 for cell in cells), "a cofactor dips below 0")
+        for rest in cofactors(p, link):
+            require(all(hull(rest, *cell)[0] >= 0 for cell in cells), "cofactor-negative")
         return link.image
     (lo, lo_scale), (hi, hi_scale) = map(Fraction.as_integer_ratio, link.image)
     for cell in cells:
         low, high, scale = hull(p, *cell)
         inside = lo * scale <= low * lo_scale and high * hi_scale <= hi * scale
-        require(inside, "a cell is not mapped into its link's image")
+        require(inside, "cell-leaves-image")
     return link.image
-
-
-def read_links(value: Json, rows: list[Polynomial], *others: Fraction) -> list[Link]:
-    """Links that are affordable for these rows, where `others` may be ends of cells too."""
-    links = [read_link(link) for link in items(value, 1)]
-    ends = [*others, *[x for link in links for x in (*link.cuts, *link.image)]]
-    parts = [part for x in ends for part in x.as_integer_ratio()]
-    parts += [c for link in links for root in link.squares for c in root.terms]
-    afford(rows, sum(len(link.cuts) + 1 for link in links), max(map(int.bit_length, parts)))
-    return links

@@ -1,62 +1,108 @@
-"""What an accepted certificate has established, in words, from its own fields."""
+"""What an accepted certificate has established, in words."""
 
-from .document import Json
+from collections.abc import Iterable
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal, Inexact
+from fractions import Fraction
+from itertools import groupby
+from typing import assert_never
 
-REASONS = {
+from .claims import Band, Claim, Convergence, FloatBand, StepErrorBand, Table, Target
+from .programs import Stage, kernel_name
+from .proofs import Approach, Chain, Enumeration, FloatWitness, Obstacle, Proof, Witness
+from .rules import Certificate
+from .syntax import Interval, Polynomial, coefficients
+
+_ORDER = {None: "", "repeat-last": "; the last repeats", "cycle": "; the rows cycle"}
+_OBSTACLES = {
     "not-fixed": "1 is not a fixed point of a repeated row, so no input tends to 1",
     "repelling": "the slope at 1 exceeds 1 in size, so all but countably many inputs fail",
-    "trapped": "sigma = {sigma} ends up in intervals that do not hold 1",
-    "escapes": "sigma = {sigma} escapes, and never comes back",
+    "trapped": "sigma = {} ends up in intervals that do not hold 1",
+    "escapes": "sigma = {} escapes, and never comes back",
 }
 
 
-def _scope(arithmetic: Json) -> str:
-    if arithmetic["kind"] == "step-error":
-        budgets = ", ".join(arithmetic["budgets"])
-        return f"for singular values, with each step within {budgets} of exact in spectral norm"
-    if arithmetic["kind"] == "diagonal-float":
-        return "for diagonal matrices only, in {dtype} with the {kernel} kernel".format(
-            **arithmetic
-        )
-    return "in exact real arithmetic"
-
-
-def _claim(claim: Json) -> str:
-    lo, hi = claim["sigma"]
-    if claim["kind"] == "convergence":
-        return f"every positive sigma in [{lo}, {hi}] tends to 1"
-    representable = "representable " if claim["arithmetic"]["kind"] == "diagonal-float" else ""
-    return "every {}sigma in [{}, {}] is in [{}, {}] after step {}{}".format(
-        representable, lo, hi, *claim["band"], claim["steps"], " and all later" * claim["forever"]
-    )
-
-
-def _evidence(claim: Json, verdict: str, proof: Json) -> list[str]:
-    if verdict == "proved":
-        return [f"order of convergence: {proof['order']}"] if "order" in proof else []
-    if "reason" in proof:
-        return ["because " + REASONS[proof["reason"]].format(**proof["evidence"] or {})]
-    value = proof["value"]
-    value = value if type(value) is str else "a value in [{}, {}]".format(*value)
-    errors = f" with step errors {', '.join(proof['errors'])}" if proof.get("errors") else ""
-    escapes = ", and never comes back" * (proof["steps"] < claim["steps"])
-    return [
-        f"because sigma = {proof['sigma']}{errors} gives {value} at step {proof['steps']}{escapes}"
-    ]
-
-
-def statement(document: Json) -> str:
+def statement(certificate: Certificate) -> str:
     """The first line gives the verdict and its scope; the rest, the claim in full."""
-    claim, verdict = document["claim"], document["verdict"]
-    opening = "PROOF" if verdict == "proved" else "REFUTATION"
-    truth = "true" if verdict == "proved" else "FALSE"
-    powers = "x, x^3, x^5, ..." if claim["powers"] == "odd" else "1, x, x^2, ..."
-    order = {None: "", "repeat-last": "; the last repeats", "cycle": "; the rows cycle"}
-    lines = [
-        f"valid {opening}, {_scope(claim['arithmetic'])}",
-        f"it is {truth} that {_claim(claim)}",
-        *_evidence(claim, verdict, document["proof"]),
-        f"rows, one a step, as coefficients of {powers}{order[claim['extend']]}:",
-        *("  " + ", ".join(row) for row in claim["rows"]),
-    ]
-    return "\n  ".join(lines)
+    verdict, claim, proof = certificate
+    opening, truth = ("PROOF", "true") if verdict == "proved" else ("REFUTATION", "FALSE")
+    scope, sentence, steps = _claim(claim)
+    lines = [f"valid {opening}, {scope}", f"it is {truth} that {sentence}"]
+    return "\n  ".join([*lines, *_evidence(claim, proof), *steps])
+
+
+def _claim(claim: Claim) -> tuple[str, str, list[str]]:
+    """The scope, the sentence, and the steps that it is about."""
+    match claim:
+        case Band(table, odd, sigma, target):
+            return "in exact real arithmetic", _band("", sigma, target), _rows(table, odd)
+        case StepErrorBand(table, sigma, target, budgets):
+            scope = f"with each step within {_numbers(budgets)} of exact in spectral norm"
+            return f"for singular values, {scope}", _band("", sigma, target), _rows(table, True)
+        case FloatBand(stages, sigma, target, dtype, flush):
+            kernel = kernel_name(stages.rows, dtype, flush)
+            program = f"the {kernel} kernel" if kernel else "the program below"
+            scope = f"for diagonal matrices only, in {dtype} with {program}"
+            return scope, _band(f"{dtype} ", sigma, target), _programs(stages, flush)
+        case Convergence(table, odd, sigma):
+            sentence = f"every positive sigma in [{_numbers(sigma)}] tends to 1"
+            return "in exact real arithmetic", sentence, _rows(table, odd)
+        case _:
+            assert_never(claim)
+
+
+def _evidence(claim: Claim, proof: Proof) -> list[str]:
+    match proof:
+        case Chain() | Enumeration():
+            return []
+        case Witness(sigma, steps, _, errors, value):
+            start = _number(sigma) + (f" with step errors {_numbers(errors)}" if errors else "")
+            early = isinstance(claim, Band | StepErrorBand) and steps < claim.target.steps
+            when = f"at step {steps}, and never comes back" if early else f"at step {steps}"
+            return [f"because sigma = {start} gives a value in [{_numbers(value)}] {when}"]
+        case FloatWitness(sigma, steps, end):
+            shown = end if isinstance(end, str) else _number(end)
+            return [f"because sigma = {_number(sigma)} gives {shown} at step {steps}"]
+        case Approach():
+            return [f"order of convergence: {proof.order}"]
+        case Obstacle(reason, evidence):
+            return ["because " + _OBSTACLES[reason].format(evidence and _number(evidence.sigma))]
+        case _:
+            assert_never(proof)
+
+
+def _band(dtype: str, sigma: Interval, target: Target) -> str:
+    when = f"after step {target.steps}" + (" and all later" if target.forever else "")
+    return f"every {dtype}sigma in [{_numbers(sigma)}] is in [{_numbers(target.band)}] {when}"
+
+
+def _rows(table: Table[Polynomial], odd: bool) -> list[str]:
+    powers = "x, x^3, x^5, ..." if odd else "1, x, x^2, ..."
+    heading = f"rows, one a step, as coefficients of {powers}{_ORDER[table.extend]}:"
+    return [heading, *("  " + _numbers(coefficients(p, odd)) for p in table.rows)]
+
+
+def _programs(table: Table[Stage], flush: bool) -> list[str]:
+    lines = ["numbers below 2^-126 in size become 0"] if flush else []
+    lines.append(f"rows, one a step, as constants c0, c1, ...{_ORDER[table.extend]}:")
+    for program, stages in groupby(table.rows, key=lambda stage: stage.program):
+        lines += ["  " + (_numbers(stage.constants) or "none") for stage in stages]
+        lines.append("each of which takes x to " + ("the last of:" if program else "itself"))
+        for i, (name, dtype, operands) in enumerate(program):
+            lines.append(f"  t{i} = {name}({', '.join(operands)}) in {dtype}")
+    return lines
+
+
+def _numbers(values: Iterable[Fraction]) -> str:
+    return ", ".join(map(_number, values))
+
+
+def _number(value: Fraction) -> str:
+    """In full: as a decimal where one exists, and else as a fraction."""
+    top, bottom = value.as_integer_ratio()
+    context = Context(top.bit_length() + bottom.bit_length(), None, MIN_EMIN, MAX_EMAX, capitals=0)
+    decimal = context.divide(top, bottom)
+    return (
+        f"{Decimal(top)}/{Decimal(bottom)}"
+        if context.flags[Inexact]
+        else context.to_sci_string(decimal)
+    )

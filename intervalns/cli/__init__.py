@@ -12,7 +12,7 @@ from typing import NoReturn
 
 import click
 
-from intervalns.errors import InputError, Undecided
+from intervalns.model.errors import InputError, Undecided
 
 COMMANDS = (
     "audit",

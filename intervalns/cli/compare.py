@@ -4,14 +4,12 @@ from typing import Any
 
 import click
 
-from intervalns import wording
-from intervalns.cli import options, profiles
-from intervalns.cli.output import columns, labelled, progress, say, say_json
+from intervalns.cli import options
+from intervalns.cli.output import progress, show
 from intervalns.cli.saving import keep
-from intervalns.exact import interval_text
 
 
-@click.command()
+@click.command(cls=options.Command)
 @click.argument("schedules", nargs=-1, metavar="[SCHEDULE]...")
 @options.several
 @options.sigma
@@ -31,22 +29,11 @@ def command(
     Example:
       intervalns compare muon you-5 polar-express-nanogpt examples/train.py
     """
-    from intervalns.comparison import band_certificates, compare
-    from intervalns.schedules import catalogue
+    from intervalns.commands.compare import band_certificates, compare
+    from intervalns.render.compare import fields, report
 
-    with progress() as report:
-        results = compare([*schedules, *schedule], **options.given(asked), progress=report)
+    with progress() as told:
+        results = compare([*schedules, *schedule], **options.given(asked), progress=told)
     paths = keep(band_certificates(results), output, [*schedules, *schedule])
-    if as_json:
-        say_json([profiles.fields(result) for result in results])
-        return 0
-    own = [result.schedule for result in results if result.name not in catalogue.names()]
-    facts = [("read", wording.schedule_text(read)) for read in own] + wording.written(paths)
-    say(
-        f"Certified for sigma in {interval_text(results[0].sigma)}:",
-        "",
-        *columns([profiles.HEADINGS, *map(profiles.cells, results)]),
-        "",
-        *labelled([*profiles.legend(asked["kernel"]), *facts]),
-    )
+    show(as_json, report, fields, results, paths)
     return 0

@@ -1,15 +1,16 @@
 """`intervalns design`."""
 
+from functools import partial
 from typing import Any
 
 import click
 
 from intervalns.cli import options
-from intervalns.cli.output import progress, say, say_json
-from intervalns.errors import InputError
+from intervalns.cli.output import progress, show
+from intervalns.model.errors import InputError
 
 
-@click.command()
+@click.command(cls=options.Command)
 @options.sigma
 @click.option("--steps", metavar="K", help="The narrowest band in so many steps.  [default: 5]")
 @click.option("--delta", metavar="D", help="Or the fewest matrix products that reach this delta.")
@@ -45,26 +46,21 @@ def command(form: str | None, output: str | None, as_json: bool, **asked: Any) -
       intervalns design --sigma-min 1e-3 --steps 5
       intervalns design --sigma-min 1e-3 --delta 0.05 --format torch -o design.json
     """
-    from intervalns.certificate import save
-    from intervalns.designer import report, source
-    from intervalns.designer.search import Unattainable, design
+    from intervalns.commands.design import design
+    from intervalns.gate import save
+    from intervalns.render import design as render
+    from intervalns.results.design import Unattainable
 
     if as_json and form not in (None, "json"):
         raise InputError(f"--json and --format {form} both need stdout: give only one")
-    form = "json" if as_json else form or "python"
+    as_json = as_json or form == "json"
     try:
-        with progress() as show:
-            result = design(**options.given(asked), progress=show)
+        with progress() as told:
+            result = design(**options.given(asked), progress=told)
     except Unattainable as reason:
-        if form == "json":
-            say_json({**dict.fromkeys(("rows", "steps", "delta")), "reason": str(reason)})
-        else:
-            say(f"NO DESIGN: {reason}")
+        show(as_json, render.failure_report, render.failure_fields, reason, [])
         return 1
-    if form == "json":
-        say_json(report.fields(result, save(result.certificates(), output)))
-        return 0
-    code = source.FORMS[form](result)
-    paths = [ascii(path)[1:-1] for path in save(result.certificates(), output)]
-    say(*(f"# {line}".rstrip() for line in report.lines(result, paths)), "", *code)
+    report = partial(render.report, form="python" if as_json else form or "python")
+    report(result, [])  # a format that cannot hold the design is refused before anything is written
+    show(as_json, report, render.fields, result, save(result.certificates(), output))
     return 0

@@ -4,11 +4,12 @@ import sys
 
 import click
 
-from intervalns.cli.output import labelled, progress, say
+from intervalns.cli import options
+from intervalns.cli.output import progress, say
 from intervalns.cli.saving import refuse_overwrite
 
 
-@click.command()
+@click.command(cls=options.Command)
 @click.argument("certificate")
 @click.option("-o", "--output", metavar="FILE", required=True, help="The Lean file; - is stdout.")
 def command(certificate: str, output: str) -> int:
@@ -22,19 +23,18 @@ def command(certificate: str, output: str) -> int:
       intervalns export certificates/muon-band.json -o MuonBand.lean
     """
     from intervalns.checker import Rejected
-    from intervalns.lean import export
-    from intervalns.lean.statement import title
+    from intervalns.commands.export import export
+    from intervalns.render.export import report
 
     refuse_overwrite(output, [certificate])
     try:
         with progress():
             source = export(certificate, None if output == "-" else output)
     except Rejected as reason:
-        say(f"{certificate}: INVALID: {reason}", err=output == "-")
+        say(f"{certificate}: INVALID: {reason} [{reason.code}]", err=output == "-")
         return 1
     if output == "-":
         sys.stdout.buffer.write(source.encode())  # Lean reads UTF-8, whatever the console does
     else:
-        facts = [("theorem", title(source)), ("file", output)]
-        say("EXPORTED, and not yet checked by Lean: run `lean` on the file", *labelled(facts))
+        say(report(source, output))
     return 0

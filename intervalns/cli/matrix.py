@@ -5,11 +5,11 @@ from typing import Any
 import click
 
 from intervalns.cli import options
-from intervalns.cli.output import columns, labelled, progress, say, say_json
+from intervalns.cli.output import progress, show
 from intervalns.cli.saving import keep
 
 
-@click.command()
+@click.command(cls=options.Command)
 @click.argument("file")
 @options.schedule
 @click.option("--only", metavar="PATTERN", help="Only the tensors named like this: '*.mlp.*'.")
@@ -38,21 +38,11 @@ def command(file: str, output: str | None, as_json: bool, **asked: Any) -> int:
       intervalns matrix gradients.npz
       intervalns matrix gradients.npz --steps 7 --dtype bf16
     """
-    from intervalns.matrices import matrix, wording
+    from intervalns.commands.matrix import matrix
+    from intervalns.render.matrix import fields, report
 
     with progress() as told:
-        report = matrix(file, progress=told, **options.given(asked))
-        certificates = report.certificates()
-        paths = keep(certificates, output, [file, asked["schedule"]])
-    if as_json:
-        say_json(wording.fields(report, dict(zip(certificates, paths, strict=False))))
-        return 0
-    facts = wording.facts(report)
-    if paths:
-        facts.append(("certificates", f"{len(paths)} in {output}"))
-    say(wording.HEADING, "", *columns(wording.table(report)), "", *labelled(facts))
-    if report.floats and report.budget:
-        table = columns(wording.rounded_table(report, report.budget))
-        budget = labelled([("budget", wording.budget_text(report.budget))])
-        say("", wording.rounded_heading(report.floats), "", *table, "", *budget)
+        result = matrix(file, progress=told, **options.given(asked))
+        paths = keep(result.certificates(), output, [file, asked["schedule"]])
+    show(as_json, report, fields, result, paths)
     return 0

@@ -8,6 +8,21 @@ import click
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+class Command(click.Command):
+    """click keeps the last of a repeated option, and drops the others without a word."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        typed = self.make_parser(ctx).parse_args(list(args))[2]
+        for each in typed:
+            if (
+                isinstance(each, click.Option)
+                and typed.count(each) > 1
+                and not (each.multiple or each.is_flag)
+            ):
+                raise click.UsageError(f"{each.opts[-1]} is given more than once", ctx)
+        return super().parse_args(ctx, args)
+
+
 def together(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function]:
     """One decorator that adds all these options, in this order."""
 

@@ -5,40 +5,67 @@ import re
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
+from typing import TypeVar
 
-from intervalns.exact import text
-from intervalns.progress import Progress
-from intervalns.wording import labelled as labelled
+from intervalns.model.exact import text
+from intervalns.model.progress import Progress
 
 STATUS = {"proved": 0, "refuted": 1, "undecided": 3}
 
+Result = TypeVar("Result")
+Detail = TypeVar("Detail")
+
+_KEYWORDS = (
+    "band|coeffs|constant|degree|delta|digits|dtype|expect|extend|forever|format|headroom|ideal|"
+    "kernel|margin|max_digits|only|output|poly|run|safety|schedule|shape|sigma_max|sigma_min|"
+    "stack|step_error|steps|strict|tensors"
+)
+_KEYWORD = rf"`({_KEYWORDS})(?:=([^`]+))?`"
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 def say(*lines: str, err: bool = False) -> None:
     """Print lines. Users' text in them cannot drive the terminal."""
-    shown = _CONTROL.sub(lambda match: repr(match[0])[1:-1], "\n".join(lines))
+    shown = _CONTROL.sub(lambda match: repr(match[0])[1:-1], as_flags("\n".join(lines)))
     print(shown, file=sys.stderr if err else sys.stdout)
 
 
-def say_json(value: object) -> None:
-    """Print JSON in which every `Fraction` is an exact string."""
+def show(
+    as_json: bool,
+    report: Callable[[Result, Detail], str],
+    fields: Callable[[Result, Detail], object],
+    result: Result,
+    detail: Detail,
+    err: bool = False,
+) -> None:
+    """Print a result as text, or as JSON in which every `Fraction` is an exact string."""
+    if as_json:
+        print(json.dumps(_plain(fields(result, detail)), indent=2))
+    else:
+        say(report(result, detail), err=err)
 
-    def number(item: object) -> str:
-        if not isinstance(item, Fraction):
-            raise TypeError(f"{type(item).__name__} has no JSON form")
-        return text(item)
 
-    print(json.dumps(value, indent=2, default=number))
+def _plain(value: object, key: str = "") -> object:
+    if isinstance(value, dict):
+        return {name: _plain(item, name) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, str) and key in ("message", "origin", "reason", "remedy"):
+        return as_flags(value)
+    return text(value) if isinstance(value, Fraction) else value
 
 
-def columns(rows: Sequence[Sequence[str]]) -> list[str]:
-    """A table with aligned columns."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+def as_flags(message: str) -> str:
+    """The library's `sigma_min` and `steps=5` are --sigma-min and --steps 5 here."""
+
+    def flag(match: re.Match[str]) -> str:
+        name, value = "--" + match[1].replace("_", "-"), (match[2] or "True").strip("'")
+        return name if value == "True" else f"{name} {value}"
+
+    return re.sub(_KEYWORD, flag, message) if "`" in message else message
 
 
 @contextmanager
@@ -47,7 +74,7 @@ def progress() -> Iterator[Progress]:
     latest, start, done = ["working"], time.monotonic(), threading.Event()
     terminal = sys.stderr.isatty()
 
-    def show() -> None:
+    def keep_showing() -> None:
         wait = 1.0
         while not done.wait(wait):
             line = _CONTROL.sub("?", f"{latest[0]} ({time.monotonic() - start:.0f} s)")
@@ -57,7 +84,7 @@ def progress() -> Iterator[Progress]:
         if terminal:
             sys.stderr.write("\r\x1b[K")
 
-    thread = threading.Thread(target=show, daemon=True)
+    thread = threading.Thread(target=keep_showing, daemon=True)
     thread.start()
     try:
         yield lambda message: latest.__setitem__(0, message)

@@ -4,12 +4,11 @@ from typing import Any
 
 import click
 
-from intervalns import wording
 from intervalns.cli import options
-from intervalns.cli.output import labelled, progress, say
+from intervalns.cli.output import progress, say
 
 
-@click.command()
+@click.command(cls=options.Command)
 @click.argument("schedules", nargs=-1, metavar="[SCHEDULE]...")
 @options.several
 @options.sigma
@@ -22,14 +21,10 @@ def command(schedules: tuple[str, ...], schedule: tuple[str, ...], **asked: Any)
     Example:
       intervalns plot muon you-5 --delta 0.3 -o bands.png
     """
-    from intervalns.plotting import plot
+    from intervalns.commands.plot import plot
+    from intervalns.render.plot import report
 
-    with progress() as report:
-        envelopes = plot([*schedules, *schedule], **options.given(asked), progress=report)
-    facts = []
-    for drawn in envelopes:
-        facts.append(("schedule", wording.schedule_text(drawn.schedule)))
-        if drawn.decision:
-            facts.append((drawn.decision.verdict, wording.claim_text(drawn.decision.claim)))
-    say(f"Wrote {asked['output']}", "", *labelled(facts))
+    with progress() as told:
+        envelopes = plot([*schedules, *schedule], **options.given(asked), progress=told)
+    say(report(envelopes, asked["output"]))
     return 0

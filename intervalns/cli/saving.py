@@ -5,10 +5,10 @@ import sys
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from intervalns.certificate import save
-from intervalns.claims import Certificate
-from intervalns.errors import InputError
-from intervalns.files import write_whole
+from intervalns.gate import save
+from intervalns.model.claims import Certificate
+from intervalns.model.errors import InputError
+from intervalns.model.files import write_whole
 
 
 def refuse_overwrite(output: str | None, inputs: Iterable[Any]) -> None:

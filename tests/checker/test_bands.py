@@ -6,16 +6,9 @@ from documents import budgets, link, outcome, proof, refutation, witness
 from hypothesis import given
 from hypothesis import strategies as st
 
-from intervalns.checker.document import Polynomial
 from intervalns.checker.links import hull
+from intervalns.checker.syntax import Polynomial
 
-CELL = "a cell is not mapped into its link's image"
-LEAVES = "the chain leaves the band"
-MISSES = "the chain misses a step"
-REPEAT = "the steps do not repeat"
-OFF = "the witness's value is off"
-BACK = "a later step may bring the witness back"
-WORK = "limit: checking it would take too much work"
 HUMP, HALVE, NEGATE = "0 1 -1", "0 1/2", "0 -1"
 TOUCH = "4 0 -4 0 1"  # (x^2 - 2)^2
 ROOT = ["-2", "0", "1"]
@@ -31,128 +24,130 @@ def squared(image, *pair, cuts=()):
 LINKS = [
     (proof(HUMP, "0 1", "0 1/4", link("0 1/4", "1/2")), "valid"),
     (proof(HUMP, "0 1", "0 1/4", link("0 1/4", "0", "1/2", "1/2", "1")), "valid"),
-    (proof(HUMP, "0 1", "0 1/4", link("0 1/4")), CELL),
-    (proof(HUMP, "0 1", "0 1", link("0 0.2499", "1/2")), CELL),
-    (proof(HUMP, "0 1", "0 1", link("1e-9 1/4", "1/2")), CELL),
+    (proof(HUMP, "0 1", "0 1/4", link("0 1/4")), "cell-leaves-image"),
+    (proof(HUMP, "0 1", "0 1", link("0 0.2499", "1/2")), "cell-leaves-image"),
+    (proof(HUMP, "0 1", "0 1", link("1e-9 1/4", "1/2")), "cell-leaves-image"),
     (proof(HUMP, "1/3 1/2", "0 1", link("2/9 1/4")), "valid"),
-    (proof(HUMP, "1/3 1/2", "0 1", link("0.223 1/4")), CELL),
-    (proof(HUMP, "0 1", "0 1", link("0 1", "3/4", "1/4")), "the cuts are out of order"),
-    (proof(HUMP, "0 1", "-9 1", link("-9 1", "2")), "the cuts are out of order"),
-    (proof(HUMP, "0 1", "-9 1", link("-9 1", "-1")), "the cuts are out of order"),
+    (proof(HUMP, "1/3 1/2", "0 1", link("0.223 1/4")), "cell-leaves-image"),
+    (proof(HUMP, "0 1", "0 1", link("0 1", "3/4", "1/4")), "cuts-out-of-order"),
+    (proof(HUMP, "0 1", "-9 1", link("-9 1", "2")), "cuts-out-of-order"),
+    (proof(HUMP, "0 1", "-9 1", link("-9 1", "-1")), "cuts-out-of-order"),
     (proof("7", "0 1", "7 7", link("7 7")), "valid"),
     (proof("1 1", "2 2", "10 10", link("10 10"), powers="odd"), "valid"),
     (proof(TOUCH, "0 2", "0 4", squared("0 4", ROOT, ["0", "1"])), "valid"),
     (proof(TOUCH, "0 2", "0 4", squared("0 4", ROOT, ["0", "-1"])), "valid"),
     (proof(TOUCH, "0 2", "0 4", squared("0 4", ROOT, ["1"])), "valid"),
-    (proof(TOUCH, "0 2.1", "0 4", squared("0 4", ROOT, ["0", "1"])), "a cofactor dips below 0"),
-    (proof(TOUCH, "0 2", "0 4", squared("0 4", ["1"], ["1"])), "a cofactor dips below 0"),
-    (proof(TOUCH, "0 2", "0 4", squared("1 4", ROOT, ["1"])), "a division leaves a remainder"),
-    (proof(TOUCH, "0 2", "0 4", squared("0 4", ROOT, ["0"])), "a divisor has a leading zero"),
+    (proof(TOUCH, "0 2.1", "0 4", squared("0 4", ROOT, ["0", "1"])), "cofactor-negative"),
+    (proof(TOUCH, "0 2", "0 4", squared("0 4", ["1"], ["1"])), "cofactor-negative"),
+    (proof(TOUCH, "0 2", "0 4", squared("1 4", ROOT, ["1"])), "remainder"),
+    (proof(TOUCH, "0 2", "0 4", squared("0 4", ROOT, ["0"])), "leading-zero"),
     (proof("1/3 0 1/3", "0 1", "0 1", squared("1/3 2/3", ["0", "1"], ["1"])), "valid"),
     (proof("1 0 4", "0 1", "1 5", squared("1 5", ["0", "2"], ["1"])), "valid"),
     (
         proof("1 0 3", "0 1", "1 5", squared("1 5", ["0", "2"], ["1"])),
-        "a division leaves a remainder",
+        "remainder",
     ),
     (proof("7", "0 1", "7 7", squared("7 7", ["0", "1"], ["0", "1"])), "valid"),
-    (proof("7", "0 1", "8 8", squared("8 8", ["0", "1"], ["1"])), "a division leaves a remainder"),
+    (proof("7", "0 1", "8 8", squared("8 8", ["0", "1"], ["1"])), "remainder"),
 ]
 
 CHAINS = [
     (proof(HALVE, "4 8", "1 2", *HALVES[:2]), "valid"),
-    (proof(HALVE, "4 8", "1.1 2", *HALVES[:2]), LEAVES),
-    (proof(HALVE, "4 8", "1 1.9", *HALVES[:2]), LEAVES),
-    (proof(HALVE, "4 8", "0 9", *HALVES[:2], steps=3), MISSES),
-    (proof(HALVE, "4 8", "0 9", *HALVES[:2], steps=1), MISSES),
-    (proof(HALVE, "4 8", "0 9", *HALVES[:2], forever=True), MISSES),
+    (proof(HALVE, "4 8", "1.1 2", *HALVES[:2]), "leaves-band"),
+    (proof(HALVE, "4 8", "1 1.9", *HALVES[:2]), "leaves-band"),
+    (proof(HALVE, "4 8", "0 9", *HALVES[:2], steps=3), "step-missed"),
+    (proof(HALVE, "4 8", "0 9", *HALVES[:2], steps=1), "step-missed"),
+    (proof(HALVE, "4 8", "0 9", *HALVES[:2], forever=True), "step-missed"),
     (proof(HALVE, "4 8", "0 1", *HALVES, loop=3, steps=99), "valid"),
     (proof(HALVE, "4 8", "0 1/2", *HALVES, loop=3, steps=4), "valid"),
-    (proof(HALVE, "4 8", "0 1/2", *HALVES, loop=3, steps=5), LEAVES),
+    (proof(HALVE, "4 8", "0 1/2", *HALVES, loop=3, steps=5), "leaves-band"),
     (proof(HALVE, "4 8", "1 2", *HALVES, loop=3, steps=2), "valid"),
-    (proof(HALVE, "4 8", "1 2", *HALVES, loop=3, steps=2, forever=True), LEAVES),
+    (proof(HALVE, "4 8", "1 2", *HALVES, loop=3, steps=2, forever=True), "leaves-band"),
     (proof(HALVE, "4 8", "0 2", *HALVES, loop=3, steps=2, forever=True), "valid"),
-    (proof(HALVE, "4 8", "0 1", *HALVES, loop=3, steps=2, forever=True), LEAVES),
+    (proof(HALVE, "4 8", "0 1", *HALVES, loop=3, steps=2, forever=True), "leaves-band"),
     (proof(HALVE, "4 8", "0 1", *HALVES, loop=3, steps=9, forever=True), "valid"),
-    (proof(HALVE, "4 8", "0 1/2", *HALVES, loop=3, steps=9, forever=True), LEAVES),
-    (proof(HALVE, "4 8", "0 9", *HALVES, loop=2), "the loop does not close"),
-    (proof(HALVE, "4 8", "0 9", *HALVES, loop=4), "expected an integer from 0 to 3"),
-    (proof(HALVE, "4 8", "0 9", *HALVES, loop=-1), "expected an integer from 0 to 3"),
+    (proof(HALVE, "4 8", "0 1/2", *HALVES, loop=3, steps=9, forever=True), "leaves-band"),
+    (proof(HALVE, "4 8", "0 9", *HALVES, loop=2), "loop-not-closed"),
+    (proof(HALVE, "4 8", "0 9", *HALVES, loop=4), "integer"),
+    (proof(HALVE, "4 8", "0 9", *HALVES, loop=-1), "integer"),
     (proof(NEGATE, "1 2", "1 2", *FLIPS, loop=0, steps=10), "valid"),
-    (proof(NEGATE, "1 2", "1 2", *FLIPS, loop=0, steps=11), LEAVES),
+    (proof(NEGATE, "1 2", "1 2", *FLIPS, loop=0, steps=11), "leaves-band"),
     (proof(NEGATE, "1 2", "1 2", *FLIPS, FLIPS[0], loop=1, steps=10), "valid"),
-    (proof(NEGATE, "1 2", "1 2", *FLIPS, FLIPS[0], loop=1, steps=11), LEAVES),
+    (proof(NEGATE, "1 2", "1 2", *FLIPS, FLIPS[0], loop=1, steps=11), "leaves-band"),
     (proof("0 2;0 4;0 1/8", "1 1", "1 1", *ROUND, loop=1, steps=6, extend="cycle"), "valid"),
-    (proof("0 2;0 4;0 1/8", "1 1", "8 8", *ROUND, loop=1, steps=6, extend="cycle"), LEAVES),
-    (proof("0 1;0 9", "0 1", "0 1", link("0 1"), loop=0, steps=2), REPEAT),
-    (proof("0 1;0 9", "0 1", "0 1", link("0 1"), loop=0, steps=2, extend="cycle"), REPEAT),
-    (proof("0 1;0 9", "0 1", "0 1", link("0 1"), loop=0, steps=2, extend=None), REPEAT),
+    (proof("0 2;0 4;0 1/8", "1 1", "8 8", *ROUND, loop=1, steps=6, extend="cycle"), "leaves-band"),
+    (proof("0 1;0 9", "0 1", "0 1", link("0 1"), loop=0, steps=2), "steps-do-not-repeat"),
+    (proof("0 1;0 9", "0 1", "0 1", link("0 1"), loop=0, steps=2, extend="cycle"), "steps-do-not-repeat"),
+    (proof("0 1;0 9", "0 1", "0 1", link("0 1"), loop=0, steps=2, extend=None), "steps-do-not-repeat"),
     (proof("0 9;0 1", "0 1", "0 9", link("0 9"), link("0 9"), loop=1, steps=5), "valid"),
-    (proof("0 2;0 1/2", "0 1", "0 1", link("0 2"), link("0 1"), loop=0, steps=4), REPEAT),
+    (proof("0 2;0 1/2", "0 1", "0 1", link("0 2"), link("0 1"), loop=0, steps=4), "steps-do-not-repeat"),
     (proof("0 2;0 1/2", "0 1", "0 1", link("0 2"), link("0 1"), loop=0, steps=4, extend="cycle"), "valid"),
-    (proof("0 2;0 1/2", "0 1", "0 1", link("0 2"), link("0 1"), loop=0, steps=5, extend="cycle"), LEAVES),
-    (proof("0 2;0 1/2", "0 1", "0 1", link("0 2"), link("0 1"), link("0 1"), extend="cycle"), CELL),
+    (proof("0 2;0 1/2", "0 1", "0 1", link("0 2"), link("0 1"), loop=0, steps=5, extend="cycle"), "leaves-band"),
+    (proof("0 2;0 1/2", "0 1", "0 1", link("0 2"), link("0 1"), link("0 1"), extend="cycle"), "cell-leaves-image"),
     (proof("0 2;0 1/2", "0 1", "0 1", link("0 2"), link("0 1"), link("0 1/2")), "valid"),
     (proof("0 1;0 1", "0 1", "0 1", *[link("0 1")] * 3, loop=1, extend="cycle"), "valid"),
     (proof("0 1;0 1;0 1", "0 1", "0 1", *[link("0 1")] * 4, loop=1, extend="cycle"), "valid"),
-    (proof("0 1;0 1;0 1", "0 1", "0 1", *[link("0 1")] * 4, loop=2, extend="cycle"), REPEAT),
+    (proof("0 1;0 1;0 1", "0 1", "0 1", *[link("0 1")] * 4, loop=2, extend="cycle"), "steps-do-not-repeat"),
 ]  # fmt: skip
 
 BUDGETS = [
     (proof("1", "2 3", "1 4", link("2 3"), **budgets("1")), "valid"),
-    (proof("1", "2 3", "1.1 4", link("2 3"), **budgets("1")), LEAVES),
-    (proof("1", "2 3", "1 3.9", link("2 3"), **budgets("1")), LEAVES),
+    (proof("1", "2 3", "1.1 4", link("2 3"), **budgets("1")), "leaves-band"),
+    (proof("1", "2 3", "1 3.9", link("2 3"), **budgets("1")), "leaves-band"),
     (proof("-1", "2 3", "1 4", link("-3 -2"), **budgets("1")), "valid"),
-    (proof("-1", "2 3", "1.1 4", link("-3 -2"), **budgets("1")), LEAVES),
+    (proof("-1", "2 3", "1.1 4", link("-3 -2"), **budgets("1")), "leaves-band"),
     (proof("1", "2 3", "0 8", link("2 3"), **budgets("5")), "valid"),
-    (proof("1", "2 3", "0.1 8", link("2 3"), **budgets("5")), LEAVES),
+    (proof("1", "2 3", "0.1 8", link("2 3"), **budgets("5")), "leaves-band"),
     (proof("1", "2 3", "0 4", link("-4 3"), **budgets("0")), "valid"),
-    (proof("1", "2 3", "0.1 4", link("-4 3"), **budgets("0")), LEAVES),
-    (proof("1", "2 3", "0 3.9", link("-4 3"), **budgets("0")), LEAVES),
+    (proof("1", "2 3", "0.1 4", link("-4 3"), **budgets("0")), "leaves-band"),
+    (proof("1", "2 3", "0 3.9", link("-4 3"), **budgets("0")), "leaves-band"),
     (proof("1", "4 4", "1 7", link("4 4"), link("3 5"), **budgets("1 2")), "valid"),
-    (proof("1", "4 4", "2 6", link("4 4"), link("3 5"), **budgets("1 2")), LEAVES),
+    (proof("1", "4 4", "2 6", link("4 4"), link("3 5"), **budgets("1 2")), "leaves-band"),
     (proof("1", "4 4", "2 6", link("4 4"), link("3 5"), **budgets("1")), "valid"),
-    (proof("1", "4 4", "4 4", link("4 4"), loop=0, steps=2, **budgets("0 1")), REPEAT),
+    (
+        proof("1", "4 4", "4 4", link("4 4"), loop=0, steps=2, **budgets("0 1")),
+        "steps-do-not-repeat",
+    ),
     (proof("1", "4 4", "4 4", link("4 4"), loop=0, steps=2, **budgets("0")), "valid"),
 ]
 
-OVER = "an error is over budget"
 ERRS = budgets("1 2")
 WITNESSES = [
     (refutation(HUMP, "0 1", "0 0.24", witness("1/2", "1/4 1/4")), "valid"),
     (refutation(HUMP, "0 1", "0.26 1", witness("1/2", "1/4 1/4", bits=2)), "valid"),
-    (refutation(HUMP, "0 1", "0.26 1", witness("1/2", "1/4 1/4", bits=1)), OFF),
-    (refutation(HUMP, "0 1", "0 1/4", witness("1/2", "1/4 1/4")), "the witness is not outside the band"),
-    (refutation(HUMP, "0 1", "1/4 1", witness("1/2", "1/4 1/4")), "the witness is not outside the band"),
-    (refutation(HUMP, "0 1", "0 1/2", witness("1/2", "0 1")), "the witness is not outside the band"),
-    (refutation(HUMP, "0 1", "0 1/4", witness("1/2", "0.26 1")), OFF),
-    (refutation(HUMP, "0 1", "1/4 1", witness("1/2", "0 0.24")), OFF),
-    (refutation(HUMP, "0 1", "0 1", witness("2", "-2 -2")), "the witness is not in the input range"),
+    (refutation(HUMP, "0 1", "0.26 1", witness("1/2", "1/4 1/4", bits=1)), "value-is-off"),
+    (refutation(HUMP, "0 1", "0 1/4", witness("1/2", "1/4 1/4")), "meets-band"),
+    (refutation(HUMP, "0 1", "1/4 1", witness("1/2", "1/4 1/4")), "meets-band"),
+    (refutation(HUMP, "0 1", "0 1/2", witness("1/2", "0 1")), "meets-band"),
+    (refutation(HUMP, "0 1", "0 1/4", witness("1/2", "0.26 1")), "value-is-off"),
+    (refutation(HUMP, "0 1", "1/4 1", witness("1/2", "0 0.24")), "value-is-off"),
+    (refutation(HUMP, "0 1", "0 1", witness("2", "-2 -2")), "not-an-input"),
     (refutation("0 1", "0 1", "2 3", witness("1/3", "1/4 1/2", bits=2)), "valid"),
-    (refutation("0 1", "0 1", "2 3", witness("1/3", "1/4 1/3", bits=2)), OFF),
-    (refutation("0 1", "0 1", "2 3", witness("1/3", "1/3 1/2", bits=2)), OFF),
+    (refutation("0 1", "0 1", "2 3", witness("1/3", "1/4 1/3", bits=2)), "value-is-off"),
+    (refutation("0 1", "0 1", "2 3", witness("1/3", "1/3 1/2", bits=2)), "value-is-off"),
     (refutation("0 -1/3", "0 1", "2 3", witness("1", "-1/2 -1/4", bits=2)), "valid"),
-    (refutation("0 -1/3", "0 1", "2 3", witness("1", "-1/3 -1/4", bits=2)), OFF),
-    (refutation("0 -1/3", "0 1", "2 3", witness("1", "-1/2 -1/3", bits=2)), OFF),
+    (refutation("0 -1/3", "0 1", "2 3", witness("1", "-1/3 -1/4", bits=2)), "value-is-off"),
+    (refutation("0 -1/3", "0 1", "2 3", witness("1", "-1/2 -1/3", bits=2)), "value-is-off"),
     (refutation("5", "0 1", "2 3", witness("1", "5 5")), "valid"),
     (refutation("0 1", "0 4", "0 1", witness("3", "3 3", bits=2)), "valid"),
-    (refutation("0 1", "0 4", "0 1", witness("4", "4 4", bits=2)), "the orbit passes 2^bits"),
-    (refutation("0 1", "-4 4", "0 1", witness("-4", "-4 -4", bits=2)), "the orbit passes 2^bits"),
-    (refutation(HALVE, "4 4", "2 2", witness("4", "1 1", 2)), "the witness runs too many steps"),
+    (refutation("0 1", "0 4", "0 1", witness("4", "4 4", bits=2)), "orbit-too-large"),
+    (refutation("0 1", "-4 4", "0 1", witness("-4", "-4 -4", bits=2)), "orbit-too-large"),
+    (refutation(HALVE, "4 4", "2 2", witness("4", "1 1", 2)), "step-not-claimed"),
     (refutation(HALVE, "4 4", "2 2", witness("4", "1 1", 2), forever=True), "valid"),
-    (refutation(HALVE, "4 4", "1 1", witness("4", "2 2", 0), steps=2), "expected an integer from 1 to 100000"),
-    (refutation(HALVE, "4 4", "1 1", witness("4", "2 2", bits=0)), "expected an integer from 1 to 70000"),
-    (refutation(HALVE, "4 4", "1 1", witness("4", "3 3", errors="1")), "limit: a list has more than 0 items"),
+    (refutation(HALVE, "4 4", "1 1", witness("4", "2 2", 0), steps=2), "integer"),
+    (refutation(HALVE, "4 4", "1 1", witness("4", "2 2", bits=0)), "integer"),
+    (refutation(HALVE, "4 4", "1 1", witness("4", "3 3", errors="1")), "over-budget"),
     (refutation("1", "4 4", "2 6", witness("4", "1 1", 2, errors="-1 -2"), steps=2, **ERRS), "valid"),
     (refutation("1", "4 4", "2 4", witness("4", "5 5", 2, errors="1"), steps=2, **ERRS), "valid"),
-    (refutation("1", "4 4", "2 6", witness("4", "1 1", 2, errors="-2 -1"), steps=2, **ERRS), OVER),
-    (refutation("1", "4 4", "2 6", witness("4", "8 8", 2, errors="1 3"), steps=2, **ERRS), OVER),
+    (refutation("1", "4 4", "2 6", witness("4", "1 1", 2, errors="-2 -1"), steps=2, **ERRS), "over-budget"),
+    (refutation("1", "4 4", "2 6", witness("4", "8 8", 2, errors="1 3"), steps=2, **ERRS), "over-budget"),
     (refutation("1", "1 1", "2 6", witness("1", "5/4 3/2", bits=2, errors="1/3"), **budgets("1")), "valid"),
-    (refutation("1", "1 1", "2 6", witness("1", "4/3 3/2", bits=2, errors="1/3"), **budgets("1")), OFF),
-    (refutation("1", "1 1", "2 6", witness("1", "5/4 4/3", bits=2, errors="1/3"), **budgets("1")), OFF),
+    (refutation("1", "1 1", "2 6", witness("1", "4/3 3/2", bits=2, errors="1/3"), **budgets("1")), "value-is-off"),
+    (refutation("1", "1 1", "2 6", witness("1", "5/4 4/3", bits=2, errors="1/3"), **budgets("1")), "value-is-off"),
     (refutation("-1", "4 4", "0 3", witness("4", "4 4"), **budgets("0")), "valid"),
-    (refutation("-1", "4 4", "0 5", witness("4", "-4 -4"), **budgets("0")), OFF),
+    (refutation("-1", "4 4", "0 5", witness("4", "-4 -4"), **budgets("0")), "value-is-off"),
     (refutation("1", "0 1", "1 2", witness("1/3", "0 1/4", bits=2, errors="-1/3"), **budgets("1")), "valid"),
-    (refutation("1", "0 1", "1 2", witness("1/3", "1/8 1/4", bits=2, errors="-1/3"), **budgets("1")), OFF),
+    (refutation("1", "0 1", "1 2", witness("1/3", "1/8 1/4", bits=2, errors="-1/3"), **budgets("1")), "value-is-off"),
 ]  # fmt: skip
 
 
@@ -166,34 +161,43 @@ ESCAPES = [
     (escape("0 0 1"), "valid"),
     (escape("0 0 -1 0", sigma="-3"), "valid"),
     (escape("0 1"), "valid"),
-    (refutation("0 1;0 0 1/4", "3 3", "2 2", witness("3", "3 9"), steps=9), BACK),
-    (escape("0 0.99"), BACK),
-    (escape("9"), BACK),
-    (escape("0"), BACK),
+    (refutation("0 1;0 0 1/4", "3 3", "2 2", witness("3", "3 9"), steps=9), "may-return"),
+    (escape("0 0.99"), "may-return"),
+    (escape("9"), "may-return"),
+    (escape("0"), "may-return"),
     (escape("-3 -1 1"), "valid"),
-    (escape("3.1 1 1"), BACK),
-    (escape("-3 -1.1 1"), BACK),
-    (escape("0 1;0 1/2"), BACK),
-    (escape("0 1/2;0 1"), BACK),
-    (escape("0 -1", "-3 -3"), "the witness has not escaped"),
-    (escape("0 1", "0 3", "7/2"), "the witness has not escaped"),
+    (escape("3.1 1 1"), "may-return"),
+    (escape("-3 -1.1 1"), "may-return"),
+    (escape("0 1;0 1/2"), "may-return"),
+    (escape("0 1/2;0 1"), "may-return"),
+    (escape("0 -1", "-3 -3"), "not-escaped"),
+    (escape("0 1", "0 3", "7/2"), "not-escaped"),
     (refutation("0 1/2;0 1", "6 6", "0 2", witness("6", "3 3"), steps=3), "valid"),
-    (refutation("0 1/2;0 1", "6 6", "0 2", witness("6", "3 3"), steps=3, extend="cycle"), BACK),
-    (refutation("0 1;0 1/2", "6 6", "0 2", witness("6", "3 3", 2), steps=3), BACK),
+    (
+        refutation("0 1/2;0 1", "6 6", "0 2", witness("6", "3 3"), steps=3, extend="cycle"),
+        "may-return",
+    ),
+    (refutation("0 1;0 1/2", "6 6", "0 2", witness("6", "3 3", 2), steps=3), "may-return"),
     (refutation("0 1/2;0 1", "6 6", "0 2", witness("6", "3 3", 2), steps=3), "valid"),
 ]
 
 LONG = "1/" + "7" * 19_000
 STEEP = "0 " * 255 + "1"
 COSTLY = [
-    (proof(STEEP, "0 1", "0 1", link("0 1", LONG)), WORK),
-    (proof(STEEP, f"{LONG} 1", "0 1", link("0 1")), WORK),
-    (proof(STEEP, "0 1", "0 1", link(f"{LONG} 1")), WORK),
-    (proof(STEEP, "0 1", "0 1", link("0 1", *["0"] * 20_000)), WORK),
-    (proof(STEEP, "0 1", "0 1", squared("0 1", ["7" * 19_000, "1"], ["1"])), WORK),
-    (proof("0 " * 127 + "1", "0 1", "0 1", link("0 1"), **budgets(LONG)), WORK),
-    (refutation(HUMP, "0 1", "2 3", witness("0", "0 0", 10**5, 70_000), steps=10**5), WORK),
-    (refutation(f"0 1;{STEEP}", "0 3", "0 1", witness("3", "3 3", bits=70_000), steps=2), WORK),
+    (proof(STEEP, "0 1", "0 1", link("0 1", LONG)), "too-much-work"),
+    (proof(STEEP, f"{LONG} 1", "0 1", link("0 1")), "too-much-work"),
+    (proof(STEEP, "0 1", "0 1", link(f"{LONG} 1")), "too-much-work"),
+    (proof(STEEP, "0 1", "0 1", link("0 1", *["0"] * 20_000)), "too-much-work"),
+    (proof(STEEP, "0 1", "0 1", squared("0 1", ["7" * 19_000, "1"], ["1"])), "too-much-work"),
+    (proof("0 " * 127 + "1", "0 1", "0 1", link("0 1"), **budgets(LONG)), "too-much-work"),
+    (
+        refutation(HUMP, "0 1", "2 3", witness("0", "0 0", 10**5, 70_000), steps=10**5),
+        "too-much-work",
+    ),
+    (
+        refutation(f"0 1;{STEEP}", "0 3", "0 1", witness("3", "3 3", bits=70_000), steps=2),
+        "too-much-work",
+    ),
 ]
 
 
@@ -216,7 +220,7 @@ def test_work_is_counted_as_the_format_page_says(monkeypatch, document, work):
     monkeypatch.setattr("intervalns.checker.links.MAX_WORK", work)
     assert outcome(document) == "valid"
     monkeypatch.setattr("intervalns.checker.links.MAX_WORK", work - 1)
-    assert outcome(document) == WORK
+    assert outcome(document) == "too-much-work"
 
 
 @given(

@@ -7,17 +7,11 @@ from documents import budgets, converges, link, outcome, proof, refutation, stra
 from support import ROOT
 
 from intervalns import checker
+from intervalns.checker import Rejected
 from intervalns.checker.__main__ import main
 
 VALID = proof("0 1", "0 1", "0 1", link("0 1"))
 TEXT = json.dumps(VALID)
-NUMBER = 'expected a number in a string, such as "0.32", "1e-3" or "1/270"'
-LONG = "limit: a number has over 20000 characters, or 4 in its exponent"
-NO_FORMAT = "not a certificate: it has no format number"
-APPLY = "that arithmetic does not apply"
-KIND = "the arithmetic is of no known kind"
-BUDGETS = "expected one budget, or one a step"
-KEYS = "expected an object with exactly the keys "
 
 
 def claim(**changes):
@@ -30,59 +24,59 @@ def top(number):
 
 CASES = [
     *((top(n), "valid") for n in ("1", "1.0", "10e-1", "1e+0", "3/2", "1e9999", "9" * 20_000)),
-    *((top(n), NUMBER) for n in (1, 1.0, None, True, "", "1.", ".5", "+1", " 1", "1 ", "1_0")),
-    *((top(n), NUMBER) for n in ("1/0", "1/-1", "1E0", "inf", "NaN", "\N{FULLWIDTH DIGIT ONE}")),
-    (top("1e10000"), LONG),
-    (top("9" * 20_001), LONG),
-    (top("-1/2"), "an interval is empty"),
-    (claim(band=["0"]), "expected a list of 2 or more items"),
-    (claim(band="01"), "expected a list of 2 or more items"),
-    (claim(band=["0", "1", "2"]), "limit: a list has more than 2 items"),
-    (claim(rows=[]), "expected a list of 1 or more items"),
-    (claim(rows=[[]]), "expected a list of 1 or more items"),
+    *((top(n), "number") for n in (1, 1.0, None, True, "", "1.", ".5", "+1", " 1", "1 ", "1_0")),
+    *((top(n), "number") for n in ("1/0", "1/-1", "1E0", "inf", "NaN", "\N{FULLWIDTH DIGIT ONE}")),
+    (top("1e10000"), "too-large"),
+    (top("9" * 20_001), "too-large"),
+    (top("-1/2"), "empty-interval"),
+    (claim(band=["0"]), "list"),
+    (claim(band="01"), "list"),
+    (claim(band=["0", "1", "2"]), "too-large"),
+    (claim(rows=[]), "list"),
+    (claim(rows=[[]]), "list"),
     (claim(rows=[["0"] * 256]), "valid"),
-    (claim(rows=[["0"] * 257]), "limit: a list has more than 256 items"),
-    (claim(rows=[["0"] * 129], powers="odd"), "limit: a list has more than 128 items"),
-    (claim(rows=[["1/" + d * 15_000 for d in "23"] + ["1e-9999"]]), "limit: a row has too many digits"),
+    (claim(rows=[["0"] * 257]), "too-large"),
+    (claim(rows=[["0"] * 129], powers="odd"), "too-large"),
+    (claim(rows=[["1/" + d * 15_000 for d in "23"] + ["1e-9999"]]), "too-large"),
     (claim(rows=[[f"1/{Decimal(3**20_000)}", f"1/{Decimal(2**38_300)}"]]), "valid"),  # 70,000 bits
-    (claim(rows=[[f"1/{Decimal(3**20_000)}", f"1/{Decimal(2**38_301)}"]]), "limit: a row has too many digits"),
-    (claim(kind="lemma"), "the claim is of no known kind"),
-    (claim(powers="even"), "powers must be odd or all"),
-    (claim(extend="guess"), "extend must be null, repeat-last or cycle"),
+    (claim(rows=[[f"1/{Decimal(3**20_000)}", f"1/{Decimal(2**38_301)}"]]), "too-large"),
+    (claim(kind="lemma"), "word"),
+    (claim(powers="even"), "word"),
+    (claim(extend="guess"), "word"),
     (claim(extend=None), "valid"),
-    (claim(extend=None, steps=2), "a step has no row"),
-    (claim(extend=None, forever=True), "a step has no row"),
-    (claim(forever=0), "forever must be true or false"),
-    *((claim(steps=n), "expected an integer from 1 to 100000") for n in (0, 100_001, True, 1.0, "1")),
-    (claim(note=""), KEYS + "kind, powers, rows, extend, sigma, arithmetic, band, steps, forever"),
-    (claim(arithmetic=budgets("0")["arithmetic"]), APPLY),
-    (claim(**budgets("0"), sigma=["-1", "1"]), APPLY),
-    (strays("2", "0 1", "not-fixed", **budgets("0")), APPLY),
-    (strays("2", "0 1", "not-fixed", extend=None), "a step has no row"),
-    (claim(**budgets("-1")), KIND),
-    (claim(**budgets("")), "expected a list of 1 or more items"),
-    (claim(powers="odd", arithmetic={"kind": "other", "budgets": ["0"]}), KIND),
-    (claim(powers="odd", arithmetic="real"), KEYS + "kind, budgets"),
-    (claim(**budgets("0 0")), BUDGETS),
-    (claim(**budgets("0 0"), steps=2, forever=True), BUDGETS),
-    (proof("0 1", "0 1", "0 1", steps=1), "expected a list of 1 or more items"),
-    (proof("0 1", "0 1", "0 1", link("0 1", squares=[])), "expected a list of 2 or more items"),
-    (proof("0 1", "0 1", "0 1", link("0 1", squares=[["1"]] * 3)), "limit: a list has more than 2 items"),
-    (proof("0 1", "0 1", "0 1", link("0 1", squares=None)), KEYS + "cuts, image"),
-    ({**VALID, "verdict": "undecided"}, "the verdict must be proved or refuted"),
-    ({**VALID, "verdict": "refuted"}, KEYS + "sigma, steps, bits, errors, value"),
-    ({**VALID, "format": 2}, "not format 1, the one that this version reads: is it from a later one?"),
-    ({**VALID, "format": True}, NO_FORMAT),
-    ({**VALID, "proof": []}, KEYS + "links, loop"),
-    ([], NO_FORMAT),
-    (TEXT.replace('"steps": 1', '"steps": 1, "steps": 1'), "a key is repeated"),
-    (TEXT.replace("proved", "prov\\u0065d"), "a string has an escape"),
-    (json.dumps([""] * 700_000), NO_FORMAT),
-    (json.dumps([""] * 700_001), "limit: it has over 700000 strings"),
-    (json.dumps(["1e-8192"] * 2048), NO_FORMAT),
-    (json.dumps(["1e8192"] * 2048 + ["1e+1"]), "limit: its exponents add up to over 16777216"),
+    (claim(extend=None, steps=2), "step-without-row"),
+    (claim(extend=None, forever=True), "step-without-row"),
+    (claim(forever=0), "word"),
+    *((claim(steps=n), "integer") for n in (0, 100_001, True, 1.0, "1")),
+    (claim(note=""), "keys"),
+    (claim(arithmetic=budgets("0")["arithmetic"]), "not-singular-values"),
+    (claim(**budgets("0"), sigma=["-1", "1"]), "not-singular-values"),
+    (strays("2", "0 1", "not-fixed", **budgets("0")), "keys"),
+    (strays("2", "0 1", "not-fixed", extend=None), "step-without-row"),
+    (claim(**budgets("-1")), "budgets"),
+    (claim(**budgets("")), "list"),
+    (claim(powers="odd", arithmetic={"kind": "other", "budgets": ["0"]}), "word"),
+    (claim(powers="odd", arithmetic="real"), "word"),
+    (claim(**budgets("0 0")), "budgets"),
+    (claim(**budgets("0 0"), steps=2, forever=True), "budgets"),
+    (proof("0 1", "0 1", "0 1", steps=1), "list"),
+    (proof("0 1", "0 1", "0 1", link("0 1", squares=[])), "list"),
+    (proof("0 1", "0 1", "0 1", link("0 1", squares=[["1"]] * 3)), "too-large"),
+    (proof("0 1", "0 1", "0 1", link("0 1", squares=None)), "keys"),
+    ({**VALID, "verdict": "undecided"}, "word"),
+    ({**VALID, "verdict": "refuted"}, "keys"),
+    ({**VALID, "format": 3}, "later-format"),
+    ({**VALID, "format": True}, "no-format"),
+    ({**VALID, "proof": []}, "keys"),
+    ([], "no-format"),
+    (TEXT.replace('"steps": 1', '"steps": 1, "steps": 1'), "repeated-key"),
+    (TEXT.replace("proved", "prov\\u0065d"), "escape"),
+    (json.dumps([""] * 700_000), "no-format"),
+    (json.dumps([""] * 700_001), "too-large"),
+    (json.dumps(["1e-8192"] * 2048), "no-format"),
+    (json.dumps(["1e8192"] * 2048 + ["1e+1"]), "too-large"),
     (TEXT.ljust(16 * 2**20), "valid"),
-    (TEXT.ljust(16 * 2**20 + 1), "limit: it is larger than 16 MiB"),
+    (TEXT.ljust(16 * 2**20 + 1), "too-large"),
 ]  # fmt: skip
 
 
@@ -93,7 +87,7 @@ def test_shape(document, expected):
 
 def test_every_truncation_and_deep_nesting_are_rejected():
     for text in [*(TEXT[:length] for length in range(len(TEXT))), "[" * 10**6, "9" * 10**4]:
-        assert outcome(text).startswith("not complete JSON, or nested too deeply: ")
+        assert outcome(text) == "not-json"
 
 
 ROWS = "rows, one a step, as coefficients of "
@@ -112,10 +106,14 @@ STATEMENTS = [
             arithmetic=BF16,
         ),
         "valid REFUTATION, for diagonal matrices only, in bf16 with the fused kernel",
-        "it is FALSE that every representable sigma in [1, 1] is in [0, 1] after step 1",
+        "it is FALSE that every bf16 sigma in [1, 1] is in [0, 1] after step 1",
         "because sigma = 1 gives 2 at step 1",
-        ROWS + "x, x^3, x^5, ...; the last repeats:",
-        "  2",
+        "rows, one a step, as constants c0, c1, ...; the last repeats:",
+        "  2, 0, 0",
+        "each of which takes x to the last of:",
+        "  t0 = multiply(x, x) in bf16",
+        "  t1 = addmm(c1, t0, c2, t0, t0) in bf16",
+        "  t2 = addmm(c0, x, 1, t1, x) in bf16",
     ),
     (
         proof("1;1/2", "0 2", "0 1", link("0 2"), link("0 1"), extend=None, powers="odd"),
@@ -123,7 +121,7 @@ STATEMENTS = [
         "it is true that every sigma in [0, 2] is in [0, 1] after step 2",
         ROWS + "x, x^3, x^5, ...:",
         "  1",
-        "  1/2",
+        "  0.5",
     ),
     (
         refutation("0 2", "0 2", "0 1", witness("2", "4 5"), steps=3, forever=True, extend="cycle"),
@@ -149,7 +147,7 @@ STATEMENTS = [
         "it is true that every positive sigma in [1, 3] tends to 1",
         "order of convergence: 1",
         ALL,
-        "  1/2, 1/2",
+        "  0.5, 0.5",
     ),
     (
         strays("2", "0 2", "not-fixed"),
@@ -185,13 +183,17 @@ def test_main(tmp_path, monkeypatch, capsys):
     assert ran("in") == (2, "", "error: in: no .json certificate in this folder\n")
     assert ran("gone") == (2, "", "error: gone: No such file or directory\n")
     (tmp_path / "in" / "deep.json" / "b.json").write_text(TEXT, encoding="utf-8-sig")
-    valid = f"'in/deep.json/b.json': {checker.statement(VALID)}\n"
+    valid = f"'in/deep.json/b.json': {checker.statement(checker.verify(TEXT))}\n"
     assert ran("in") == (0, valid, "")
     (tmp_path / "in" / "a.json").write_bytes(b'["\xff"]')
-    assert ran("in") == (1, f"'in/a.json': INVALID: {NO_FORMAT}\n{valid}", "")
+    assert ran("in") == (
+        1,
+        f"'in/a.json': INVALID: {Rejected('no-format')} [no-format]\n{valid}",
+        "",
+    )
     (tmp_path / "large").write_text(TEXT.ljust(17 * 2**20))
     assert len(checker.read(tmp_path / "large")) == 16 * 2**20 + 1
-    assert ran("large") == (1, "'large': INVALID: it is larger than 16 MiB\n", "")
+    assert ran("large")[1].endswith("past the limit of 16 MiB, or of 700000 strings [too-large]\n")
     with monkeypatch.context() as patch:
         patch.setattr(sys.stdout, "flush", lambda: (tmp_path / "gone").stat())
         assert main(["in"]) == 2  # a report that cannot be written is no verdict

@@ -1,10 +1,6 @@
 import pytest
 from documents import outcome, refutation
 
-WORK = "limit: checking it would take too much work"
-FIT = "a coefficient does not fit float32"
-OFF = "the witness's value is off"
-
 
 def gives(row, sigma, value, band="-9 -8", dtype="bf16", kernel="fused", steps=1):
     arithmetic = {"kind": "diagonal-float", "dtype": dtype, "kernel": kernel}
@@ -29,19 +25,19 @@ CASES = [
     # alpha times the product overflows float32 before the other term can cancel it.
     (gives(f"0 -{2**126} {2**124}", "2", "inf"), "valid"),
     (gives(f"{2**128 - 1}", "1/2", "inf"), "valid"),
-    (gives(f"{2**128}", "1/2", "inf"), FIT),
-    (gives("2", "1", "3"), OFF),
-    (gives("2", "1", "2", "0 2"), "it is in the band"),
-    (gives("2", "2/3", "2"), "the witness is not a number of the dtype in the input range"),
-    (gives("2", "1", "2", dtype="fp8"), "the dtype is not a known one"),
-    (gives("2", "1", "2", kernel="mine"), "the kernel is not a known one"),
+    (gives(f"{2**128}", "1/2", "inf"), "constant"),
+    (gives("2", "1", "3"), "value-is-off"),
+    (gives("2", "1", "2", "0 2"), "meets-band"),
+    (gives("2", "2/3", "2"), "not-an-input"),
+    (gives("2", "1", "2", dtype="fp8"), "word"),
+    (gives("2", "1", "2", kernel="mine"), "word"),
     (ranges("2", [1, 1], "4 4"), "valid"),
-    (ranges("2", [1, 2], "4 4"), "a count of values is off"),
-    (ranges("2", [2**16 + 1], "4 4"), "expected an integer from 1 to 65536"),
-    (ranges("2", [1, 1], "4 5"), "the range reached is off"),
-    (ranges("2", [1, 1], "4 4", "0 3"), "a value leaves the band"),
-    (ranges("1e38", [1, 1], "4 4"), "there is no value, or one that is not finite"),
-    (ranges("1/2", [16_257], "0 1/2", loop=0, sigma=["0", "1"]), "the values do not repeat"),
+    (ranges("2", [1, 2], "4 4"), "count-is-off"),
+    (ranges("2", [2**16 + 1], "4 4"), "integer"),
+    (ranges("2", [1, 1], "4 5"), "value-is-off"),
+    (ranges("2", [1, 1], "4 4", "0 3"), "leaves-band"),
+    (ranges("1e38", [1, 1], "4 4"), "not-finite"),
+    (ranges("1/2", [16_257], "0 1/2", loop=0, sigma=["0", "1"]), "loop-not-closed"),
 ]
 
 
@@ -58,4 +54,4 @@ def test_work_is_counted_as_the_specification_says(monkeypatch, document, work):
     monkeypatch.setattr("intervalns.checker.floats.MAX_WORK", work)
     assert outcome(document) == "valid"
     monkeypatch.setattr("intervalns.checker.floats.MAX_WORK", work - 1)
-    assert outcome(document) == WORK
+    assert outcome(document) == "too-much-work"

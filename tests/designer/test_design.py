@@ -10,14 +10,16 @@ import pytest
 from support import evaluate
 
 from intervalns import InputError, audit, certify
-from intervalns.claims import Floats
-from intervalns.designer.decimals import rounded_row
-from intervalns.designer.noise import Noise, envelope
-from intervalns.designer.optimum import least_delta
-from intervalns.designer.search import Unattainable, design
-from intervalns.rounding import dense, orbits
-from intervalns.rounding.kernels import KERNELS
-from intervalns.schedule import Schedule, step_products
+from intervalns.commands.design import design
+from intervalns.model.kernels import KERNELS
+from intervalns.model.schedule import Schedule, step_products
+from intervalns.results.design import Unattainable
+from intervalns.search.design.decimals import rounded_row
+from intervalns.search.design.noise import Noise, noisy_range
+from intervalns.search.design.uncertified_floor import least_delta
+from intervalns.search.floats.diagonal import orbits
+from intervalns.sources.options import floats as in_floats
+from intervalns.uncertified import dense
 
 designed = cache(design)
 TABLE = {"sigma_min": "1e-3", "steps": 5}
@@ -90,7 +92,7 @@ def test_a_default_design_is_safe_and_does_what_it_says(asked):
     found, kernel = designed(**asked), asked.get("kernel", "fused")
     top = 1 + Fraction(asked.get("headroom", "0.01"))
     assert found.real.claim.sigma == found.bf16.claim.sigma == (found.sigma[0], top)
-    assert found.bf16.claim.arithmetic == Floats("bf16", kernel)
+    assert found.bf16.claim.arithmetic == in_floats("bf16", kernel)
     findings = audit(found.schedule, sigma_min=found.sigma[0], kernel=kernel).findings
     assert [f for f in findings if f.severity != "note"] == []
     outputs = evaluate(found.schedule, np.geomspace(float(found.sigma[0]), float(top), 20_000))
@@ -104,7 +106,7 @@ def greatest_output(found, trials):
         x = random.normal(size=(3, 1 + trial % 3)) @ random.normal(size=(1 + trial % 3, 4))
         x /= np.linalg.norm(x)
         for step in range(found.steps):
-            x = dense.step(x, found.schedule.row(step), Floats("bf16", "fused"))
+            x = dense.step(x, KERNELS["fused"].stage(found.schedule.row(step), "bf16"))
         greatest = max(greatest, np.linalg.norm(x, 2) if np.isfinite(x).all() else np.inf)
     return greatest
 
@@ -120,10 +122,10 @@ def test_the_margin_is_what_keeps_dense_matrices_near_the_band(asked):
 def test_the_noise_model_covers_the_kernel_without_much_to_spare(kernel, row):
     row = tuple(map(Fraction, row.split(",")))
     schedule = Schedule((row,), 1)
-    values = orbits(schedule, (Fraction(1, 2), Fraction(1)), Floats("bf16", kernel))
+    values = orbits(schedule, (Fraction(1, 2), Fraction(1)), in_floats("bf16", kernel))
     x, rounded = np.array(next(values)), np.array(next(values))
     exact = evaluate(schedule, x)
-    _, upper = envelope([*map(float, row)], x, Noise(KERNELS[kernel], 1), to_come=10)
+    _, upper = noisy_range([*map(float, row)], x, Noise(KERNELS[kernel], 1), to_come=10)
     assert 0.2 < (abs(rounded - exact) / (upper - exact)).max() <= 1
 
 
@@ -200,10 +202,10 @@ def test_an_impossible_request_says_what_is_attainable(asked, attainable):
         ({"headroom": "1.01"}, "0.01 means"),
         ({"margin": -1}, "margin"),
         ({"kernel": ""}, "kernel"),
-        ({"kernel": "fused", "ideal": True}, "--ideal"),
+        ({"kernel": "fused", "ideal": True}, "`ideal`"),
         ({"delta": -1}, "negative"),
-        ({"sigma_min": -1}, "sigma-min"),
-        ({"sigma_max": "1e9"}, "sigma-max"),
+        ({"sigma_min": -1}, "`sigma_min`"),
+        ({"sigma_max": "1e9"}, "`sigma_max`"),
     ],
 )
 def test_bad_input_names_its_cause(asked, cause):

@@ -75,10 +75,10 @@ def test_failures_write_nothing(run):
 
 def test_the_lower_bound_and_tables_load_only_what_they_need():
     program = (
-        "import sys; from intervalns.designer.optimum import *\n"
+        "import sys; from intervalns.search.design.uncertified_floor import *\n"
         "least_delta([5, 3], (Fraction(1, 9), Fraction(1)))\n"
         "assert not {'numpy', 'mpmath', 'flint'} & set(sys.modules)\n"
-        "from intervalns.designer.search import design; design(steps=8)\n"
+        "from intervalns.commands.design import design; design(steps=8)\n"
         "assert 'scipy' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0

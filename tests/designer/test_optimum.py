@@ -6,12 +6,14 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 
-from intervalns.bounds import Diverges, enclose
-from intervalns.designer.cheapest import by_cost
-from intervalns.designer.optimum import alternation_bound, least_delta
-from intervalns.designer.remez import best_row
-from intervalns.schedule import Schedule, step_products
-from intervalns.schedules import catalogue, load_schedule
+from intervalns.model.schedule import Schedule, step_products
+from intervalns.results.bound import Diverges
+from intervalns.search.bounds import enclose
+from intervalns.search.design.cheapest import by_cost
+from intervalns.search.design.remez import best_row
+from intervalns.search.design.uncertified_floor import alternation_bound, least_delta
+from intervalns.sources import catalogue
+from intervalns.sources.schedules import load_schedule
 
 ONE = Fraction(1)
 MILLI = Fraction(1, 1000), ONE

@@ -16,7 +16,8 @@ from support import evaluate
 
 from intervalns import InputError, Schedule, certify
 from intervalns.checker import Rejected
-from intervalns.lean import export, syntax
+from intervalns.commands.export import export
+from intervalns.render.lean import syntax
 
 MUON = {"sigma_min": "0.002", "delta": "0.32"}
 
@@ -119,7 +120,7 @@ def test_other_kinds_are_refused(run, kind, command):
     assert run(*command.split(), "-o", "c.json").status == 0
     outcome = run("export", "c.json", "-o", "c.lean")
     assert outcome.status == 2
-    assert f"valid {kind} certificate" in outcome.err
+    assert "is valid, but only" in outcome.err
     assert not Path("c.lean").exists()
 
 
@@ -146,7 +147,7 @@ def test_what_lean_could_not_afford_is_refused(tmp_path, rows, cells, message):
 
 
 def test_an_orbit_too_long_for_lean_is_refused(monkeypatch):
-    monkeypatch.setattr("intervalns.lean.chain.MAX_WORK", 1000)
+    monkeypatch.setattr("intervalns.render.lean.chain.MAX_WORK", 1000)
     with pytest.raises(InputError, match=r"the first \d+ steps are past"):
         exported(sigma_min="0.002", delta="0.3", steps=20)
 

@@ -10,7 +10,7 @@ import pytest
 from support import DATA, ROOT, need_program
 
 from intervalns import certify
-from intervalns.lean import export
+from intervalns.commands.export import export
 
 STANDARD = "[propext, Classical.choice, Quot.sound]"
 POLYNOMIALS = {

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from intervalns.exact import deviation
+from intervalns.model.exact import deviation
 
 GAUSSIAN = np.random.default_rng(0).normal(size=(24, 96))
 

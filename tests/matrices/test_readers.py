@@ -18,8 +18,9 @@ from safetensors.numpy import save, save_file
 from support import need_module
 
 from intervalns import InputError
-from intervalns.matrices import matrix, readers
-from intervalns.matrices.arrays import as_matrix
+from intervalns.commands.matrix import matrix
+from intervalns.sources import tensors as readers
+from intervalns.sources.arrays import as_matrix
 
 VALUES = np.array([[1.0, 2, 3], [4, 5, 7]])
 
@@ -127,7 +128,7 @@ def test_torch_tensors():
         ("w.npz", zipped(header((10**6, 10**6))), "do not fit"),
         ("w.npz", zipped(header((1, 1)) + bytes(10**7)), "do not fit"),
         ("w.npz", zipped(FILES["w.npy"], zipfile.ZIP_BZIP2), "compressed in a way"),
-        ("w.npz", zipped(b"some notes"), "not a valid"),
+        ("w.npz", zipped(b"some notes"), "not an array"),
         ("w.npz", written(np.savez), "no tensor"),
         ("w.safetensors", safetensor("F32", [10**6, 10**6], 4), "not a valid"),
         ("w.safetensors", struct.pack("<Q", 2**62) + b"{}", "not a valid"),
@@ -162,7 +163,7 @@ def test_a_pickle_is_never_run(put, tmp_path):
 
 
 def test_an_oversized_tensor_is_skipped_unread(put, monkeypatch):
-    monkeypatch.setattr("intervalns.matrices.arrays.MAX_ENTRIES", 1000)
+    monkeypatch.setattr("intervalns.sources.arrays.MAX_ENTRIES", 1000)
     tensors = {"big": np.zeros((1000, 1000)), "small": VALUES}
     packed = put("w.npz", written(np.savez_compressed, **tensors))
     for source in (packed, put("w.safetensors", save(tensors)), tensors):
@@ -194,3 +195,18 @@ def test_too_many_tensors():
         matrix(dict.fromkeys(range(100_001), VALUES))
     with pytest.raises(InputError, match="limit"):
         matrix(np.ones((100_001, 1, 1)), stack=True)
+
+
+def test_an_exact_name_comes_before_a_pattern():
+    tensors = {"x[0]": VALUES, "x0": VALUES}
+    assert [each.name for each in matrix(tensors, only="x[0]").matrices] == ["x[0]"]
+    assert [each.name for each in matrix(tensors, only="x[01]").matrices] == ["x0"]
+
+
+def test_a_member_that_is_no_array_is_skipped(tmp_path):
+    narrow = {str(t): np.ones((2, 2), t) for t in (ml_dtypes.float8_e5m2, ml_dtypes.float8_e4m3fn)}
+    np.savez(tmp_path / "w.npz", good=VALUES, **narrow)
+    with zipfile.ZipFile(tmp_path / "w.npz", "a") as archive:
+        archive.writestr("notes.txt", "some notes")
+    report = matrix(tmp_path / "w.npz")
+    assert ([each.name for each in report.matrices], len(report.skipped)) == (["good"], 3)

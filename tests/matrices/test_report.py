@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from support import evaluate
 
 from intervalns import InputError, certify, load_schedule
-from intervalns.matrices import matrix, matrix_iterate
+from intervalns.commands.matrix import matrix
+from intervalns.uncertified.float64 import matrix_iterate
 
 MP = mpmath.mp.clone()
 MP.dps = 60
@@ -141,8 +142,8 @@ def test_the_budget_is_what_the_schedule_tolerates():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"delta": "0.3"}, "need --dtype"),
-        ({"kernel": "fused"}, "needs --dtype"),
+        ({"delta": "0.3"}, "need `dtype`"),
+        ({"kernel": "fused"}, "needs `dtype`"),
         ({"dtype": "fp8"}, "fp8"),
         ({"dtype": "bf16", "kernel": "nope"}, "nope"),
         ({"only": "x*"}, "no tensor named"),

@@ -11,15 +11,15 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.linalg import hadamard, hilbert
 
-from intervalns.errors import InputError
-from intervalns.matrices import singular_values
-from intervalns.matrices.spectrum import (
+from intervalns.model.errors import InputError
+from intervalns.uncertified.spectrum import (
     Guess,
     _frobenius,
     _residual,
     _skew,
     core,
-    enclose,
+    enclose_spectrum,
+    singular_values,
     untrusted_svd,
 )
 
@@ -69,7 +69,7 @@ def test_a_spoiled_guess_only_widens_the_enclosure(shape, seed, spoiled, size):
     part = core(matrix)
     guess = list(untrusted_svd(part.matrix))
     guess[spoiled] = guess[spoiled] + 10.0**size * random.normal(size=guess[spoiled].shape)
-    assert_encloses(enclose(part, Guess(*guess)), matrix)
+    assert_encloses(enclose_spectrum(part, Guess(*guess)), matrix)
 
 
 @given(shapes, seeds, st.booleans(), st.integers(-10, 1))
@@ -80,7 +80,7 @@ def test_a_guess_with_no_residual_but_wrong_values(shape, seed, on_left, size):
     left, values, right = untrusted_svd(part.matrix)
     stretch = 1 + 10.0**size * random.normal(size=len(values))
     left, right = (left * stretch, right) if on_left else (left, stretch[:, None] * right)
-    assert_encloses(enclose(part, Guess(left, values / stretch, right)), matrix)
+    assert_encloses(enclose_spectrum(part, Guess(left, values / stretch, right)), matrix)
 
 
 def test_a_guess_whose_computed_residual_is_zero_by_rounding():
@@ -88,7 +88,7 @@ def test_a_guess_whose_computed_residual_is_zero_by_rounding():
     values = np.array([1, 1e-18])
     part = core(turn * values @ turn)
     assert np.ptp(part.matrix) == 0  # the second value is lost: the rank is 1
-    spectrum = enclose(part, Guess(turn, np.ldexp(values, -part.exponent), turn))
+    spectrum = enclose_spectrum(part, Guess(turn, np.ldexp(values, -part.exponent), turn))
     assert spectrum[0][0] == 0
     assert_encloses(spectrum, turn * values @ turn)
 
@@ -116,7 +116,7 @@ def test_a_guess_that_is_not_finite_gives_no_enclosure(spoiled, entry):
     guess = untrusted_svd(part.matrix)
     guess[spoiled][0] = entry
     with pytest.raises(InputError, match="not finite"):
-        enclose(part, guess)
+        enclose_spectrum(part, guess)
 
 
 def test_a_large_matrix_with_exactly_known_values_over_nine_decades():

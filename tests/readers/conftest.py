@@ -2,8 +2,8 @@ import textwrap
 
 import pytest
 
-from intervalns.errors import InputError
-from intervalns.schedules.readers import read_table
+from intervalns.model.errors import InputError
+from intervalns.sources.tables import read_table
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import intervalns
-from intervalns.schedules.rows import read_rows
+from intervalns.sources.rows import read_rows
 
 LONG = "3.44450000000000000000000000001"
 ROW = read_rows(f"{LONG},-4.775,1e-3")
@@ -109,7 +109,7 @@ def test_a_certificate_gives_its_rows_and_steps(read, options, order):
 
 
 def test_a_certificate_that_says_more_than_a_table_can_is_refused(refusal):
-    assert "--poly" in refusal("proof.json", certificate(poly="0,1.5,-0.5"))
+    assert "`poly`" in refusal("proof.json", certificate(poly="0,1.5,-0.5"))
     endless = certificate(coeffs=TWO, steps=3, extend="cycle").replace("false", "true")
-    assert "--extend cycle" in refusal("proof.json", endless)
+    assert "`extend='cycle'`" in refusal("proof.json", endless)
     assert "malformed" in refusal("proof.json", '{"format": 1, "claim": {}, "proof": {}}')

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from intervalns.errors import InputError
-from intervalns.schedules.readers import read_table
+from intervalns.model.errors import InputError
+from intervalns.sources.tables import read_table
 
 ROW = "(2.0, -1.5, 0.5)"
 DOUBLING = "".join(f"x{i + 1}: &x{i + 1} [*x{i}, *x{i}]\n" for i in range(60))

@@ -2,8 +2,8 @@
 
 import pytest
 
-from intervalns.exact import exact
-from intervalns.schedules.rows import read_rows, with_safety
+from intervalns.model.exact import exact
+from intervalns.sources.rows import read_rows, with_safety
 
 M, Q = "(3.4445, -4.7750, 2.0315)", "(1.875, -1.25, 0.375)"
 MUON, QUINTIC = read_rows(M)[0], read_rows(Q)[0]
@@ -233,7 +233,7 @@ def test_steps(read, text, steps):
 def test_the_origin_says_where_the_steps_came_from(read):
     text = source("def f(x, n=6):\n" + LOOP.format("n"))
     assert read("train.py", text).origin == "train.py, line 2; line 1 gives 6 steps"
-    assert "not clear, so set --steps" in read("train.py", text + "f(x, args.n)").origin
+    assert "not clear, so set `steps`" in read("train.py", text + "f(x, args.n)").origin
 
 
 def test_the_scalars_of_addmm_are_no_second_table(read):

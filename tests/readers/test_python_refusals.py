@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from intervalns.errors import InputError
-from intervalns.schedules.rows import read_rows
+from intervalns.model.errors import InputError
+from intervalns.sources.rows import read_rows
 
 TABLE = "T = [[3.4445, -4.775, 2.0315], [1.875, -1.25, 0.375]]\n"
 ROW = "(2.0, -1.5, 0.5)"
@@ -83,7 +83,7 @@ ROW = "(2.0, -1.5, 0.5)"
 def test_a_change_that_is_not_followed_is_refused_with_its_line(refusal, change, line, name):
     message = refusal(f"train.py{name}", TABLE + change)
     assert f"line {line} " in message
-    assert "--coeffs" in message or "several tables" in message
+    assert "`coeffs=" in message or "several tables" in message
 
 
 @pytest.mark.parametrize(

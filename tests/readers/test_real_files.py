@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from support import ROOT, need_module
 
-from intervalns.errors import InputError
-from intervalns.schedules import load_schedule
+from intervalns.model.errors import InputError
+from intervalns.sources.schedules import load_schedule
 
 TORCH, OPTAX, TIMM = "torch/optim/_muon.py", "optax/contrib/_muon.py", "timm/optim/muon.py"
 
@@ -53,7 +53,7 @@ def test_the_command_echoes_what_it_read(run):
 
 def test_reading_python_loads_no_other_parser():
     code = (
-        "import sys; from intervalns.schedules import load_schedule;"
+        "import sys; from intervalns import load_schedule;"
         "load_schedule('examples/train.py'); print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from intervalns.exact import text as in_full
-from intervalns.schedules.rows import read_rows
+from intervalns.model.exact import text as in_full
+from intervalns.sources.rows import read_rows
+from intervalns.sources.schedules import load_schedule
 
 TWO = read_rows("3.5,-4.75,2.125;1.875,-1.25,0.375")
 
@@ -128,3 +129,23 @@ def test_every_kind_of_file_gives_back_the_digits(read, rows):
     }
     for path, text in files.items():
         assert read(path, text).rows == tuple(rows), path
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0,1,2\n3.4445,-4.775,2.0315\n2,-1.5,0.5\n",
+        ",0,1,2\n0,3.4445,-4.775,2.0315\n1,2,-1.5,0.5\n",
+        "Unnamed: 0,0,1,2\n0,3.4445,-4.775,2.0315\n1,2,-1.5,0.5\n",
+        "step;1;3;5\n1;3,4445;-4,775;2,0315\n2;2;-1,5;0,5\n",
+        "1,2,3\n3.4445,-4.775,2.0315\n2,-1.5,0.5\n",
+        '# tuned "on 1;2\n3.4445,-4.775,2.0315\n# 4.1,-6.9,2.9\n2,-1.5,0.5\n#9,-9,9\n',
+        "# c,b,a\n2.0315,-4.775,3.4445\n0.5,-1.5,2\n",
+        "#,a,b,c\n1,3.4445,-4.775,2.0315\n2,2,-1.5,0.5\n",
+    ],
+)
+def test_numbered_headers_and_comments(tmp_path, text):
+    (tmp_path / "t.csv").write_text(text)
+    assert load_schedule(tmp_path / "t.csv") == load_schedule(
+        coeffs="3.4445,-4.775,2.0315;2,-1.5,0.5"
+    )

@@ -5,10 +5,11 @@ from fractions import Fraction
 
 from hypothesis import strategies as st
 
-from intervalns.claims import Floats
-from intervalns.rounding.kernels import KERNELS
+from intervalns.model.kernels import KERNELS
+from intervalns.sources.options import floats as in_floats
+from intervalns.uncertified import dense
 
-ARITHMETICS = [Floats(dtype, kernel) for kernel in KERNELS for dtype in ("bf16", "fp16")]
+ARITHMETICS = [in_floats(dtype, kernel) for kernel in KERNELS for dtype in ("bf16", "fp16")]
 
 # a x is halfway between two float32 numbers, one of which is halfway between two bfloat16 ones.
 # The far smaller x^3 decides, so a multiply-add that is rounded to float64 first goes wrong.
@@ -24,8 +25,13 @@ rows = st.lists(coefficients, min_size=1, max_size=6).map(tuple)
 
 
 def name(arithmetic):
-    return f"{arithmetic.dtype}-{arithmetic.kernel}"
+    return f"{arithmetic.dtype}-{arithmetic.kernel.name}"
 
 
 def same(one, other):
     return one == other or (math.isnan(one) and math.isnan(other))
+
+
+def dense_step(x, row, arithmetic):
+    stage = arithmetic.kernel.stage(tuple(map(Fraction, row)), arithmetic.dtype)
+    return dense.step(x, stage, arithmetic.kernel.flushes)

@@ -11,10 +11,10 @@ from unittest import mock
 
 import numpy as np
 
-from intervalns.claims import Floats
-from intervalns.rounding import orbits
-from intervalns.rounding.kernels import KERNELS
-from intervalns.schedules import load_schedule
+from intervalns.model.kernels import KERNELS
+from intervalns.search.floats.diagonal import orbits
+from intervalns.sources.options import floats as in_floats
+from intervalns.sources.schedules import load_schedule
 
 EVERYTHING = (Fraction(0), Fraction(2**128))
 NAMES = {"bf16": "bfloat16", "fp16": "float16"}
@@ -41,7 +41,7 @@ def torch_steps(matrices, row, kernel):
     """One step of each matrix. Muon's own code runs without its normalisation and its cast."""
     import torch
 
-    step = {"fused": torch_muon, "unfused": original_muon, "unfused-paren": parenthesised}[kernel]
+    step = {"unfused": original_muon, "unfused-paren": parenthesised}.get(kernel, torch_muon)
     with mock.patch.multiple(torch.Tensor, div_=lambda x, _: x, bfloat16=lambda x: x):
         return torch.stack([step(x, row) for x in matrices])
 
@@ -50,7 +50,7 @@ def torch_step(diagonals, row, arithmetic, device):
     import torch
 
     entries = torch.tensor(diagonals, device=device).to(getattr(torch, NAMES[arithmetic.dtype]))
-    results = torch_steps(torch.diag_embed(entries), row, arithmetic.kernel)
+    results = torch_steps(torch.diag_embed(entries), row, arithmetic.kernel.name)
     return results.diagonal(dim1=1, dim2=2).double().cpu().numpy()
 
 
@@ -94,7 +94,7 @@ def mismatches(schedule, arithmetic, size, sigma=EVERYTHING, device="cpu", jit=F
             if not len(x):
                 continue
             diagonals = np.pad(x, (0, -len(x) % n)).reshape(-1, n)
-            if arithmetic.kernel == "optax":
+            if arithmetic.kernel.name == "optax":
                 theirs = optax_step(diagonals, row, arithmetic, jit)
             else:
                 theirs = torch_step(diagonals, row, arithmetic, device)
@@ -109,13 +109,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu", help="for torch; JAX picks its own")
     parser.add_argument("--jit", action="store_true", help="let XLA compile optax's loop")
-    parser.add_argument("--kernels", nargs="+", default=list(KERNELS))
+    parser.add_argument("--kernels", nargs="+", default=[k for k in KERNELS if k != "fused-gpu"])
     parser.add_argument("--sizes", nargs="+", type=int, default=[16, 128])
     asked = parser.parse_args()
     for kernel, dtype, size in product(asked.kernels, NAMES, asked.sizes):
         options = {"device": asked.device, "jit": asked.jit}
         results = [
-            mismatches(load_schedule(name), Floats(dtype, kernel), size, **options)
+            mismatches(load_schedule(name), in_floats(dtype, kernel), size, **options)
             for name in SCHEDULES
         ]
         found = [case for _, cases in results for case in cases]

@@ -12,8 +12,10 @@ from hypothesis import strategies as st
 from rounding.cases import ARITHMETICS, same
 
 from intervalns import InputError, certify, checker, load_schedule
-from intervalns.claims import BandClaim
-from intervalns.rounding import band, decide, orbits
+from intervalns.model.claims import BandClaim
+from intervalns.search.floats import band
+from intervalns.search.floats.band import decide
+from intervalns.search.floats.diagonal import orbits
 
 
 @pytest.mark.parametrize(
@@ -85,7 +87,7 @@ def test_verdicts_match_running_every_input(
     decision = decide(BandClaim(schedule, sigma, target, forever, arithmetic))
     assert decision.reached == reached
     assert decision.verdict == ("proved" if target == reached else "refuted")
-    assert checker.verify(decision.certificate.text)["verdict"] == decision.verdict
+    assert checker.verify(decision.certificate.text).verdict == decision.verdict
     if witness := decision.witness:
         value = stages[witness.steps][stages[0].index(witness.sigma)]
         assert same(value, float(witness.value[0] if reached else witness.value))
@@ -117,12 +119,12 @@ def test_overflow_refutes_any_band(coeffs, steps, value):
     assert (decision.verdict, decision.reached) == ("refuted", None)
     assert (decision.witness.value, decision.witness.steps) == (value, steps)
     assert f"gives {value} at step {steps}" in checker.statement(
-        json.loads(decision.certificate.text)
+        checker.verify(decision.certificate.text)
     )
 
 
 def test_at_the_limit_of_work(monkeypatch):
-    monkeypatch.setattr(band, "MAX_WORK", 2000)
+    monkeypatch.setattr(band, "MAX_FLOAT_WORK", 2000)
     claim = {"coeffs": "0.99", "sigma_min": 0.5, "dtype": "bf16", "steps": 2, "forever": True}
     undecided = certify(band=(0, 1), **claim)
     assert undecided.verdict == "undecided"
@@ -134,10 +136,10 @@ def test_at_the_limit_of_work(monkeypatch):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"dtype": "fp8"}, "dtype must be bf16 or fp16"),
-        ({"dtype": ["bf16"]}, "dtype must be"),
-        ({"kernel": "triton"}, "kernel must be one of fused, unfused"),
-        ({"kernel": {}}, "kernel must be"),
+        ({"dtype": "fp8"}, "`dtype` must be bf16 or fp16"),
+        ({"dtype": ["bf16"]}, "`dtype` must be"),
+        ({"kernel": "triton"}, "`kernel` must be one of fused, fused-gpu"),
+        ({"kernel": {}}, "`kernel` must be"),
         ({"sigma_min": 0.1, "sigma_max": 0.1}, "holds no bfloat16 number"),
         ({"dtype": "fp16", "sigma_min": 65505, "sigma_max": 1e9}, "holds no float16 number"),
         ({"coeffs": "1,-3.5e38"}, "fit float32"),
@@ -156,5 +158,7 @@ def test_another_spelling_gives_the_same_certificate():
 
 
 def test_no_heavy_import():
-    program = "import sys, intervalns.rounding; sys.exit(bool({'numpy', 'flint'} & {*sys.modules}))"
+    program = (
+        "import sys, intervalns.search.floats; sys.exit(bool({'numpy', 'flint'} & {*sys.modules}))"
+    )
     subprocess.run([sys.executable, "-c", program], check=True)

@@ -9,17 +9,15 @@ import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
-from rounding.cases import ARITHMETICS, TIE_INPUT, TIE_ROW, name, rows, same
+from rounding.cases import ARITHMETICS, TIE_INPUT, TIE_ROW, dense_step, name, rows, same
 
 from intervalns import InputError, load_schedule
-from intervalns.checker import floats
-from intervalns.checker.document import Claim, polynomial
-from intervalns.claims import Floats
-from intervalns.exact import text
-from intervalns.rounding import dense, orbits
-from intervalns.rounding.diagonal import Diagonal
-from intervalns.rounding.formats import FORMATS
-from intervalns.schedule import Schedule
+from intervalns.checker import floats, programs, rounding
+from intervalns.model.formats import FORMATS
+from intervalns.model.schedule import Schedule
+from intervalns.search.floats.diagonal import Diagonal, orbits
+from intervalns.sources.options import floats as in_floats
+from intervalns.uncertified import dense
 
 TYPES = {"bf16": ml_dtypes.bfloat16, "fp16": np.float16}
 EVERYTHING = (Fraction(0), Fraction(2**128))
@@ -41,9 +39,10 @@ def in_units(x, units=floats.ONE):
 def three_steps(row, arithmetic, x):
     """One step of x by the prover, by the checker and on a 1 x 1 array."""
     [proved] = Diagonal(Schedule((row,), 1), arithmetic).step(0, [x])
-    claim = Claim([polynomial([text(c) for c in row], odd=True)], None, EVERYTHING)
-    [checked] = floats.stepper(claim, arithmetic.dtype, arithmetic.kernel)(0, {in_units(x)})
-    return proved, checked / floats.ONE, dense.step(np.array([[x]]), row, arithmetic).item()
+    kernel, padded = arithmetic.kernel, [*row, Fraction(0), Fraction(0)][: max(len(row), 3)]
+    stage = programs.Stage(programs._kernel(kernel.name, arithmetic.dtype, len(padded)), padded)
+    [checked] = floats.run(stage, kernel.flushes, {in_units(x)})
+    return proved, checked / floats.ONE, dense_step(np.array([[x]]), row, arithmetic).item()
 
 
 @pytest.mark.parametrize("dtype", TYPES)
@@ -55,7 +54,7 @@ def test_rounding_at_and_beside_every_tie(dtype):
     with np.errstate(over="ignore"):
         expected = cases.astype(np.float32).astype(TYPES[dtype]).astype(float).tolist()
     assert FORMATS[dtype].nearest(cases.tolist()) == expected
-    nearest = floats.rounding(*floats.FORMATS[dtype])
+    nearest = rounding.rounding(rounding.FORMATS[dtype], -298)
     scaled = [int(x) if math.isfinite(x) else x for x in np.ldexp(cases, 298).tolist()]
     assert [nearest(n) / floats.ONE for n in scaled] == expected
 
@@ -71,8 +70,8 @@ def test_the_inputs_are_the_numbers_in_range(dtype, data):
         nudges = st.sampled_from([0, Fraction(1, 10**99), Fraction(-1, 10**99)])
         sigma = tuple(Fraction(every[i]) + data.draw(nudges) for i in (1, -2))
     expected = [x for x in every.tolist() if sigma[0] <= x <= sigma[1]]
-    assert FORMATS[dtype].within(sigma) == expected
-    checked = floats.inputs(Claim([], None, sigma), *floats.FORMATS[dtype])
+    assert FORMATS[dtype].numbers_in(sigma) == expected
+    checked = floats.inputs(dtype, sigma)
     assert checked == set(map(in_units, expected))
 
 
@@ -89,7 +88,7 @@ def test_the_emulations_agree(arithmetic, row, data):
 
 def test_the_multiply_add_rounds_once():
     twice = dense.cast(np.array(TIE_ROW[0] * TIE_INPUT + TIE_INPUT**3), "bf16").item()
-    results = three_steps(tuple(map(Fraction, TIE_ROW)), Floats("bf16", "fused"), TIE_INPUT)
+    results = three_steps(tuple(map(Fraction, TIE_ROW)), in_floats("bf16", "fused"), TIE_INPUT)
     assert twice == 2.0**-40
     assert results == (2.0**-40 * (1 + 2.0**-7),) * 3
 
@@ -98,7 +97,7 @@ def test_a_coefficient_passes_through_float64_and_float32():
     # Each rounding meets a tie that the one before it made, and goes down to the even side.
     a = 1 + Fraction(1, 2**8) + Fraction(1, 2**24) + Fraction(1, 2**53)
     for kernel in ("fused", "unfused", "optax"):
-        arithmetic = Floats("bf16", kernel)
+        arithmetic = in_floats("bf16", kernel)
         assert three_steps((a,), arithmetic, 1.0) == (1.0,) * 3
         assert three_steps((-a,), arithmetic, 1.0) == (-1.0,) * 3
         assert three_steps((a + Fraction(1, 10**200),), arithmetic, 1.0) == (1 + 2.0**-7,) * 3
@@ -113,14 +112,14 @@ def test_without_rounding_a_row_is_its_polynomial(arithmetic, row, x):
 
 
 def test_orbits_keep_their_order_and_end_with_the_table():
-    arithmetic, sigma = Floats("bf16", "unfused"), (Fraction(1, 4), Fraction(1))
+    arithmetic, sigma = in_floats("bf16", "unfused"), (Fraction(1, 4), Fraction(1))
     schedule = load_schedule("you-5", steps=2)
     stages = list(orbits(schedule, sigma, arithmetic))
     assert len(stages) == 6
     assert stages[0] == [x for x in NUMBERS["bf16"] if 0.25 <= x <= 1]
     x = np.diag(stages[0])
     for row, values in zip(schedule.rows, stages[1:], strict=True):
-        x = dense.step(x, row, arithmetic)
+        x = dense_step(x, row, arithmetic)
         assert np.array_equal(x, np.diag(values))
     assert len(list(islice(orbits(load_schedule(), sigma, arithmetic), 50))) == 50
 
@@ -129,7 +128,7 @@ def test_orbits_keep_their_order_and_end_with_the_table():
 def test_orbits_are_of_singular_values(options, least):
     sigma = Fraction(least), Fraction(1)
     with pytest.raises(InputError, match="odd rows"):
-        next(orbits(load_schedule(**options), sigma, Floats("bf16", "fused")))
+        next(orbits(load_schedule(**options), sigma, in_floats("bf16", "fused")))
 
 
 @pytest.mark.parametrize("arithmetic", ARITHMETICS, ids=name)
@@ -140,9 +139,9 @@ def test_a_dense_step_is_near_the_exact_one(arithmetic, schedule):
     row = load_schedule(schedule).row(0)
     u, s, vt = np.linalg.svd(x.astype(float), full_matrices=False)
     expected = u * sum(float(c) * s ** (2 * i + 1) for i, c in enumerate(row)) @ vt
-    result = dense.step(x, row, arithmetic)
+    result = dense_step(x, row, arithmetic)
     assert (
         0 < np.linalg.norm(result - expected, 2) < 8 * ml_dtypes.finfo(TYPES[arithmetic.dtype]).eps
     )
     assert np.array_equal(result, dense.cast(result, arithmetic.dtype))
-    assert np.array_equal(dense.step(x.T, row, arithmetic), result.T)
+    assert np.array_equal(dense_step(x.T, row, arithmetic), result.T)

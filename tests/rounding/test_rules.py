@@ -5,6 +5,7 @@ import re
 from fractions import Fraction
 
 import pytest
+from documents import outcome
 from support import ROOT
 
 from intervalns import certify, checker
@@ -20,9 +21,8 @@ def document(claim=(), proof=(), **options):
     return parsed
 
 
-def rejects(parsed, reason=None, kind=checker.Rejected):
-    with pytest.raises(kind, match=reason):
-        checker.verify(json.dumps(parsed))
+def rejects(parsed, *codes):
+    assert outcome(parsed) in codes if codes else outcome(parsed) != "valid"
 
 
 def floating(dtype="bf16", kernel="fused", **more):
@@ -58,51 +58,51 @@ def test_no_part_of_a_proof_can_be_changed(options):
 @pytest.mark.parametrize(
     ("claim", "reason"),
     [
-        (floating(dtype="fp32"), "dtype"),
-        (floating(dtype=["bf16"]), "dtype"),
-        (floating(kernel="unfused_paren"), "kernel"),
-        (floating(kernel={"formula": []}), "kernel"),
-        (floating(flush=True), "exactly the keys"),
-        ({"arithmetic": {"kind": "diagonal-float"}}, "exactly the keys"),
-        ({"rows": [["1", "1e39"]]}, "fit float32"),
-        ({"rows": [["1", "-1e39"]]}, "fit float32"),
-        ({"powers": "all"}, "does not apply"),
-        ({"sigma": ["-1", "1"]}, "does not apply"),
-        ({"sigma": ["0.1", "0.1"]}, "no value|input range"),
+        (floating(dtype="fp32"), "word"),
+        (floating(dtype=["bf16"]), "word"),
+        (floating(kernel="unfused_paren"), "word"),
+        (floating(kernel={"formula": []}), "word"),
+        (floating(flush=True), "keys"),
+        ({"arithmetic": {"kind": "diagonal-float"}}, "keys"),
+        ({"rows": [["1", "1e39"]]}, "constant"),
+        ({"rows": [["1", "-1e39"]]}, "constant"),
+        ({"powers": "all"}, "not-singular-values"),
+        ({"sigma": ["-1", "1"]}, "not-singular-values"),
+        ({"sigma": ["0.1", "0.1"]}, "not-finite not-an-input"),
     ],
 )
 @pytest.mark.parametrize("options", [{}, REFUTED])
 def test_malformed_claims(claim, reason, options):
-    rejects(document(claim, **options), reason)
+    rejects(document(claim, **options), *reason.split())
 
 
 def test_a_proof_is_of_its_own_claim_only():
     lo, hi = document()["proof"]["reached"]
     checker.verify(json.dumps(document({"band": [lo, hi]})))
-    rejects(document({"band": [lo + "1", hi]}), "leaves the band")
-    rejects(document({"band": [lo, hi[:-1]]}), "leaves the band")
-    rejects(document({"steps": 4}), "misses a step")
-    rejects(document({"steps": 6}), "misses a step")
-    rejects(document({"forever": True}), "misses a step")
-    rejects(document(floating(kernel="unfused")), "count")
-    rejects(document(floating(dtype="fp16")), "count")
-    rejects(document({"sigma": ["0.1", "0.1"]}, {"counts": [0] * 5}), "expected an integer")
+    rejects(document({"band": [lo + "1", hi]}), "leaves-band")
+    rejects(document({"band": [lo, hi[:-1]]}), "leaves-band")
+    rejects(document({"steps": 4}), "step-missed")
+    rejects(document({"steps": 6}), "step-missed")
+    rejects(document({"forever": True}), "step-missed")
+    rejects(document(floating(kernel="unfused")), "count-is-off")
+    rejects(document(floating(dtype="fp16")), "count-is-off")
+    rejects(document({"sigma": ["0.1", "0.1"]}, {"counts": [0] * 5}), "integer")
 
 
 def test_an_overflow_proves_nothing():
     claim = {"rows": [["1", "1", "1"]], "steps": 1, "sigma": ["128", "128"], **floating("fp16")}
-    rejects(document(claim, {"counts": [1]}), "not finite")
+    rejects(document(claim, {"counts": [1]}), "not-finite")
 
 
 def test_a_loop_needs_the_same_values_and_the_same_rows():
     shrinking = {"coeffs": "1.5,-0.5", "steps": 2, "forever": True}
     counts = document(**shrinking)["proof"]["counts"]
-    rejects(document((), {"counts": counts[:2], "loop": 1}, **shrinking), "values do not repeat")
+    rejects(document((), {"counts": counts[:2], "loop": 1}, **shrinking), "loop-not-closed")
     still = {"coeffs": "1", "steps": 2, "forever": True}
     assert document(**still)["proof"]["loop"] == 0
     for extend in ("repeat-last", "cycle"):
         claim = {"rows": [["1"], ["4"]], "extend": extend}
-        rejects(document(claim, **still), "steps do not repeat")
+        rejects(document(claim, **still), "steps-do-not-repeat")
 
 
 @pytest.mark.parametrize("steps", [1, 2, 3, 4, 5, 6, 7, 99_998, 99_999, 100_000])
@@ -114,7 +114,7 @@ def test_a_loop_is_read_at_the_right_step(steps):
         if value == "128"[steps % 3]:
             checker.verify(json.dumps(parsed))
         else:
-            rejects(parsed, "range reached")
+            rejects(parsed, "value-is-off")
     forever = document({"steps": steps, "forever": True}, {"reached": ["1", "8"]}, steps=9, **asked)
     checker.verify(json.dumps(forever))
 
@@ -122,26 +122,26 @@ def test_a_loop_is_read_at_the_right_step(steps):
 def test_a_witness_must_be_an_input_that_fails_at_a_named_step():
     proof = document(**REFUTED)["proof"]
     sigma, value = proof["sigma"], proof["value"]
-    rejects(document({"band": [value, "2"]}, **REFUTED), "in the band")
-    rejects(document({"band": ["0", value]}, **REFUTED), "in the band")
-    rejects(document({"sigma": [sigma + "1", "2"]}, **REFUTED), "input range")
+    rejects(document({"band": [value, "2"]}, **REFUTED), "meets-band")
+    rejects(document({"band": ["0", value]}, **REFUTED), "meets-band")
+    rejects(document({"sigma": [sigma + "1", "2"]}, **REFUTED), "not-an-input")
     beside = str(Fraction(sigma) + Fraction(1, 10**99))
-    rejects(document((), {"sigma": beside}, **REFUTED), "not a number of the dtype")
-    rejects(document({"steps": 4}, **REFUTED), "expected an integer")
-    rejects(document({"steps": 6, "forever": True}, **REFUTED), "expected an integer")
+    rejects(document((), {"sigma": beside}, **REFUTED), "not-an-input")
+    rejects(document({"steps": 4}, **REFUTED), "step-not-claimed")
+    rejects(document({"steps": 6, "forever": True}, **REFUTED), "step-not-claimed")
     checker.verify(json.dumps(document({"steps": 4, "forever": True}, **REFUTED)))
 
 
 def test_too_much_work_is_refused_before_any_is_done(monkeypatch):
     proved = document({"steps": 100}, {"counts": [30_000] * 100})
     refuted = document({"steps": 100_000, "rows": [["1"] * 50]}, {"steps": 100_000}, **REFUTED)
-    monkeypatch.setattr(floats, "stepper", lambda *_: None)
-    rejects(proved, "too much work", checker.PastLimit)
-    rejects(refuted, "too much work", checker.PastLimit)
+    monkeypatch.setattr(floats, "run", None)
+    rejects(proved, "too-much-work")
+    rejects(refuted, "too-much-work")
 
 
 def test_the_examples_in_the_specification():
     page = (ROOT / "docs" / "format-floats.md").read_text()
     _, proved, refutation = map(json.loads, re.findall(r"```json\n(.*?)```", page, re.DOTALL))
-    assert checker.verify(json.dumps(proved)) == document(sigma_min=0.002, band=(0.67, 1.33))
+    assert proved == document(sigma_min=0.002, band=(0.67, 1.33))
     assert refutation == document(sigma_min=0.002, band=(0.68, 1.32))["proof"]

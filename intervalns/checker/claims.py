@@ -1,0 +1,143 @@
+"""What a certificate can claim: one type for each kind."""
+
+from fractions import Fraction
+from typing import Generic, Literal, NamedTuple, TypeVar
+
+from .programs import Stage, kernel_stages, read_stages
+from .rejections import require
+from .syntax import (
+    MAX_STEPS,
+    Interval,
+    Json,
+    Polynomial,
+    entry,
+    fields,
+    integer,
+    interval,
+    items,
+    numbers,
+    polynomial,
+    word,
+)
+
+Row = TypeVar("Row")
+
+
+class Table(NamedTuple, Generic[Row]):
+    """A row for each step, and which row follows the last."""
+
+    rows: list[Row]
+    extend: Literal["repeat-last", "cycle"] | None
+
+    def row(self, step: int) -> Row:
+        """The row of a step, counted from 0."""
+        last = len(self.rows) - 1
+        return self.rows[step % len(self.rows) if self.extend == "cycle" else min(step, last)]
+
+
+class Target(NamedTuple):
+    """Outputs lie in `band` after `steps` steps and, if `forever`, after every later one."""
+
+    band: Interval
+    steps: int
+    forever: bool
+
+
+class Band(NamedTuple):
+    """In exact real arithmetic, every input in `sigma` meets the target."""
+
+    table: Table[Polynomial]
+    odd: bool
+    sigma: Interval
+    target: Target
+
+
+class StepErrorBand(NamedTuple):
+    """Singular values in `sigma` meet the target, whatever the steps' errors within `budgets`."""
+
+    table: Table[Polynomial]
+    sigma: Interval
+    target: Target
+    budgets: list[Fraction]
+
+
+class FloatBand(NamedTuple):
+    """Every number of `dtype` in `sigma` meets the target, when each step runs its program.
+
+    With `flush`, numbers below 2^-126 in size become 0.
+    """
+
+    table: Table[Stage]
+    sigma: Interval
+    target: Target
+    dtype: str
+    flush: bool
+
+
+class Convergence(NamedTuple):
+    """Every positive input in `sigma` tends to 1."""
+
+    table: Table[Polynomial]
+    odd: bool
+    sigma: Interval
+
+
+Claim = Band | StepErrorBand | FloatBand | Convergence
+
+_BAND_KEYS = "kind", "rows", "extend", "sigma", "arithmetic", "band", "steps", "forever"
+
+
+def read_claim(value: Json, version: int) -> Claim:
+    if word(entry(value, "kind"), "band", "convergence") == "convergence":
+        return _convergence(value)
+    arithmetic = entry(value, "arithmetic")
+    kind = word(entry(arithmetic, "kind"), "real", "step-error", "diagonal-float")
+    if kind == "diagonal-float" and version > 1:
+        return _programs(value)
+    fields(value, *_BAND_KEYS, "powers")
+    (table, odd), sigma, target = _polynomials(value), interval(value["sigma"]), _target(value)
+    if kind == "real":
+        fields(arithmetic, "kind")
+        return Band(table, odd, sigma, target)
+    require(odd and sigma[0] >= 0, "not-singular-values")
+    if kind == "step-error":
+        budgets = numbers(fields(arithmetic, "kind", "budgets")[1], 1)
+        one_a_step = len(budgets) == target.steps and not target.forever
+        require(min(budgets) >= 0 and (len(budgets) == 1 or one_a_step), "budgets")
+        return StepErrorBand(table, sigma, target, budgets)
+    _, dtype, kernel = fields(arithmetic, "kind", "dtype", "kernel")
+    stages = kernel_stages(kernel, word(dtype, "bf16", "fp16"), table.rows)
+    return FloatBand(Table(stages, table.extend), sigma, target, dtype, kernel == "optax")
+
+
+def _table(value: Json, rows: list[Row]) -> Table[Row]:
+    return Table(rows, word(value["extend"], None, "repeat-last", "cycle"))
+
+
+def _polynomials(value: Json) -> tuple[Table[Polynomial], bool]:
+    odd = word(value["powers"], "odd", "all") == "odd"
+    return _table(value, [polynomial(row, odd) for row in items(value["rows"], 1)]), odd
+
+
+def _target(value: Json) -> Target:
+    steps, forever = integer(value["steps"], 1, MAX_STEPS), word(value["forever"], True, False)
+    require(value["extend"] or (steps == len(value["rows"]) and not forever), "step-without-row")
+    return Target(interval(value["band"]), steps, forever)
+
+
+def _programs(value: Json) -> FloatBand:
+    fields(value, *_BAND_KEYS)
+    _, dtype, flush, programs = fields(value["arithmetic"], "kind", "dtype", "flush", "programs")
+    table, sigma = _table(value, read_stages(programs, value["rows"])), interval(value["sigma"])
+    require(sigma[0] >= 0, "not-singular-values")
+    dtype, flush = word(dtype, "bf16", "fp16"), word(flush, True, False)
+    return FloatBand(table, sigma, _target(value), dtype, flush)
+
+
+def _convergence(value: Json) -> Convergence:
+    fields(value, "kind", "powers", "rows", "extend", "sigma", "arithmetic")
+    word(fields(value["arithmetic"], "kind")[0], "real")
+    (table, odd), sigma = _polynomials(value), interval(value["sigma"])
+    require(sigma[0] >= 0 and sigma[1] > 0, "not-positive")
+    require(table.extend, "step-without-row")
+    return Convergence(table, odd, sigma)

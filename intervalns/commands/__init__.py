@@ -1,0 +1,1 @@
+"""One module a question, named as its command. Each reads its options, and returns a result."""

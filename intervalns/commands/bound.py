@@ -1,0 +1,40 @@
+"""`bound`: the tightest band, enclosed from both sides."""
+
+from typing import Unpack
+
+from intervalns.gate import save
+from intervalns.model.exact import Number
+from intervalns.model.files import PathLike
+from intervalns.results.bound import Bound
+from intervalns.search.bounds import enclose
+from intervalns.sources import options
+from intervalns.sources.schedules import ScheduleOptions, Source, load_schedule
+
+
+def bound(
+    schedule: Source = None,
+    *,
+    sigma_min: Number = options.DEFAULT_SIGMA_MIN,
+    sigma_max: Number = 1,
+    digits: int = options.DEFAULT_DIGITS,
+    dtype: str | None = None,
+    kernel: str | None = None,
+    step_error: options.Budgets | None = None,
+    max_digits: int = options.DEFAULT_MAX_DIGITS,
+    output: PathLike | None = None,
+    **naming: Unpack[ScheduleOptions],
+) -> Bound:
+    """Enclose the least and the greatest output on [sigma_min, sigma_max] to so many digits.
+
+    Raises `Diverges` if there is no band, and `Undecided` at a limit. `output` is a folder,
+    or a .json file, for the certificates.
+    """
+    result = enclose(
+        load_schedule(schedule, **naming),
+        options.input_range(sigma_min, sigma_max),
+        options.arithmetic(dtype, kernel, step_error),
+        options.accuracy(digits),
+        options.digit_limit(max_digits),
+    )
+    save(result.certificates(), output)
+    return result

@@ -1,0 +1,137 @@
+"""The gate between search and verdict: a proof becomes a certificate only through the checker."""
+
+import json
+import os
+import re
+from binascii import crc32
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from typing import assert_never
+
+from intervalns import checker
+from intervalns.model.claims import (
+    BandClaim,
+    Certificate,
+    Claim,
+    ConvergenceClaim,
+    Floats,
+    Reals,
+    StepError,
+    Verdict,
+)
+from intervalns.model.errors import InputError, Undecided
+from intervalns.model.exact import text
+from intervalns.model.files import PathLike, write_whole
+from intervalns.model.schedule import Extend, Schedule
+
+FORMAT = 1
+
+_REAL: dict[str, object] = {"kind": "real"}
+_encode = json.JSONEncoder(check_circular=False).encode
+
+
+def issue(claim: Claim, verdict: Verdict, proof: Mapping[str, object]) -> Certificate:
+    """Write the certificate out and have the checker accept that very text."""
+    document = (
+        (
+            f'{{"format": {FORMAT}, "verdict": "{verdict}",\n'
+            f' "claim": {_encode(claim_fields(claim))},\n'
+            f' "proof": {_encode(proof)}}}\n'
+        )
+        .replace('}, {"cuts"', '},{"cuts"')
+        .replace('{"cuts"', '\n  {"cuts"')
+    )
+    try:
+        checker.verify(document)
+    except checker.PastLimit as error:
+        raise Undecided(
+            f"the certificate would be past a fixed limit of the checker: {error}. "
+            "Use fewer steps, or a band with more room"
+        ) from error
+    return Certificate(claim, verdict, document)
+
+
+def claim_fields(claim: Claim) -> dict[str, object]:
+    """The claim as a certificate holds it."""
+    match claim:
+        case BandClaim():
+            return _band_fields(claim)
+        case ConvergenceClaim(schedule, sigma):
+            table = _table(schedule, len(schedule.rows), schedule.extend)
+            return {"kind": "convergence", **table, "sigma": _texts(sigma), "arithmetic": _REAL}
+        case _:
+            assert_never(claim)
+
+
+def _band_fields(claim: BandClaim) -> dict[str, object]:
+    """Rows that no step reaches are left out."""
+    schedule, arithmetic = claim.schedule, claim.arithmetic
+    rows, extend = len(schedule.rows), schedule.extend
+    if not claim.forever and schedule.steps <= rows:
+        rows, extend = schedule.steps, None
+    match arithmetic:
+        case Reals():
+            table, named = _table(schedule, rows, extend), _REAL
+        case StepError(budgets):
+            table = _table(schedule, rows, extend)
+            named = {"kind": "step-error", "budgets": _texts(budgets)}
+        case Floats():
+            table = _table(schedule, rows, extend)
+            named = {
+                "kind": "diagonal-float",
+                "dtype": arithmetic.dtype,
+                "kernel": arithmetic.kernel.name,
+            }
+        case _:
+            assert_never(arithmetic)
+    return {
+        "kind": "band",
+        **table,
+        "sigma": _texts(claim.sigma),
+        "band": _texts(claim.band),
+        "steps": schedule.steps,
+        "forever": claim.forever,
+        "arithmetic": named,
+    }
+
+
+def _table(schedule: Schedule, rows: int, extend: Extend | None) -> dict[str, object]:
+    listed = [_texts(row) for row in schedule.rows[:rows]]
+    return {"powers": "odd" if schedule.odd else "all", "rows": listed, "extend": extend}
+
+
+def _texts(numbers: Iterable[Fraction]) -> list[str]:
+    return [text(number) for number in numbers]
+
+
+def file_name(certificate: Certificate) -> str:
+    """A name that tells the claim, with a checksum of it so that no two claims share one."""
+    claim = certificate.claim
+    parts = [claim.schedule.name[:40], "sigma", *(text(end)[:12] for end in claim.sigma)]
+    if isinstance(claim, BandClaim):
+        parts += ["band", *(text(end)[:12] for end in claim.band), f"{claim.schedule.steps}steps"]
+    checksum = crc32(_encode(claim_fields(claim)).encode())
+    stem = re.sub(r"[^A-Za-z0-9.-]+", "_", "-".join(parts)).lstrip(".-")
+    return f"{stem}-{certificate.verdict}-{checksum:08x}.json"
+
+
+def save(certificates: Mapping[str, Certificate | None], output: PathLike | None) -> list[str]:
+    """Write named certificates, if asked to, and return their paths.
+
+    In a folder each is NAME.json. Given FILE.json, the first is that and the rest FILE.NAME.json.
+    """
+    if output is None:
+        return []
+    place = os.fspath(output)
+    if place == "-":
+        raise InputError("there may be several certificates: give -o a folder or a .json file")
+    paths = []
+    for index, (name, certificate) in enumerate(certificates.items()):
+        if certificate is None:
+            continue
+        if place.endswith(".json"):
+            paths.append(f"{place.removesuffix('.json')}.{name}.json" if index else place)
+        else:
+            paths.append(os.path.join(place, f"{name}.json"))
+        write_whole(paths[-1], certificate.text.encode())
+    return paths

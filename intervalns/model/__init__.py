@@ -1,0 +1,1 @@
+"""Exact numbers, schedules, kernels and claims: the frozen values that everything passes around."""

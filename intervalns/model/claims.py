@@ -1,0 +1,116 @@
+"""What can be claimed of a schedule, in which arithmetic, and the certificate that settles it."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Literal, assert_never
+
+from intervalns.model.errors import InputError
+from intervalns.model.exact import Interval, text
+from intervalns.model.kernels import CodeKernel, Kernel, NamedKernel
+from intervalns.model.program import Stage
+from intervalns.model.schedule import Schedule
+
+Verdict = Literal["proved", "refuted", "undecided"]
+
+
+@dataclass(frozen=True)
+class Reals:
+    """Exact real arithmetic."""
+
+
+@dataclass(frozen=True)
+class Floats:
+    """Diagonal matrices whose entries are numbers of the dtype, rounded as the kernel rounds."""
+
+    dtype: str
+    kernel: Kernel
+
+    def stage(self, schedule: Schedule, index: int) -> Stage:
+        """The program and the constants with which the kernel applies a row of the schedule."""
+        match self.kernel:
+            case NamedKernel():
+                return self.kernel.stage(schedule.rows[index], self.dtype)
+            case CodeKernel():
+                return self.kernel.stage(index, self.dtype)
+            case _:
+                assert_never(self.kernel)
+
+
+@dataclass(frozen=True)
+class StepError:
+    """Any matrix, each step computed to within a budget in spectral norm: one, or one a step."""
+
+    budgets: tuple[Fraction, ...]
+
+    def budget(self, step: int) -> Fraction:
+        """The budget of a step. Steps count from 0."""
+        return self.budgets[step if len(self.budgets) > 1 else 0]
+
+
+Arithmetic = Reals | Floats | StepError
+
+REALS = Reals()
+
+
+@dataclass(frozen=True)
+class BandClaim:
+    """Every input in `sigma` ends in `band`; with `forever`, after every later step too."""
+
+    schedule: Schedule
+    sigma: Interval
+    band: Interval
+    forever: bool = False
+    arithmetic: Arithmetic = REALS
+
+    def __post_init__(self) -> None:
+        require_range(self.sigma)
+        if self.band[0] > self.band[1]:
+            raise InputError("the band's lower end is above its upper end")
+        if self.forever:
+            self.schedule.require_extend("`forever`")
+        if self.arithmetic != REALS and (not self.schedule.odd or self.sigma[0] < 0):
+            raise InputError(
+                "`dtype` and `step_error` speak of singular values: they need odd rows, "
+                "not `poly`, and a `sigma_min` of at least 0"
+            )
+        if isinstance(self.arithmetic, StepError):
+            budgets = self.arithmetic.budgets
+            if len(budgets) not in ((1,) if self.forever else (1, self.schedule.steps)):
+                raise InputError(
+                    f"`step_error` has {len(budgets)} values: give one"
+                    + ("" if self.forever else f", or one for each of {self.schedule.steps} steps")
+                )
+            if min(budgets) < 0:
+                raise InputError("`step_error` cannot be negative")
+
+
+@dataclass(frozen=True)
+class ConvergenceClaim:
+    """Every positive input in `sigma` tends to 1 as the steps go on."""
+
+    schedule: Schedule
+    sigma: Interval
+
+    def __post_init__(self) -> None:
+        require_range(self.sigma)
+        if self.sigma[0] < 0 or self.sigma[1] <= 0:
+            raise InputError("convergence is claimed of positive inputs only")
+        self.schedule.require_extend("a limit")
+
+
+Claim = BandClaim | ConvergenceClaim
+
+
+def require_range(sigma: Interval) -> None:
+    """Refuse an empty input range, of which every claim would be true."""
+    if sigma[0] > sigma[1]:
+        raise InputError(f"`sigma_min` {text(sigma[0])} is above `sigma_max` {text(sigma[1])}")
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """The JSON `text` of a certificate that the checker has accepted."""
+
+    claim: Claim
+    verdict: Verdict
+    text: str

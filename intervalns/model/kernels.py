@@ -1,0 +1,104 @@
+"""Kernels: which program, in which order of roundings, computes a row of coefficients.
+
+A named kernel's step is `A = X X^T`, `B = b A + c A A`, `X = a X + B X`. The last two lines are
+both of the form `k Y + m P Y`, so the kernels differ only in which operations compute that.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache
+from typing import Literal, assert_never
+
+from intervalns.model.errors import InputError
+from intervalns.model.messages import quote
+from intervalns.model.program import Builder, Program, Stage, rewritten
+
+Form = Literal["addmm", "addmm-gpu", "scale-first", "scale-last"]
+
+
+@dataclass(frozen=True)
+class NamedKernel:
+    """A library's order of operations. `flushes` takes numbers below 2^-126 in size to be 0."""
+
+    name: str
+    form: Form
+    rounds_coefficients: bool = False
+    flushes: bool = False
+
+    def stage(self, row: Sequence[Fraction], dtype: str) -> Stage:
+        """The libraries take three coefficients, so a shorter row is made up with zeros."""
+        padded = (*row, *[Fraction(0)] * (3 - len(row)))
+        return Stage(_program(self, dtype, len(padded)), padded)
+
+
+@dataclass(frozen=True)
+class CodeKernel:
+    """The stages of a user's own iteration, one for each row of its schedule, in its `dtype`."""
+
+    name: str
+    dtype: str
+    stages: tuple[Stage, ...]
+    flushes: bool = False
+
+    def stage(self, index: int, dtype: str) -> Stage:
+        """What the code would run for a row if it worked in that dtype."""
+        program, constants = self.stages[index]
+        return Stage(rewritten(program, {self.dtype: dtype}), constants)
+
+
+Kernel = NamedKernel | CodeKernel
+
+KERNELS = {
+    kernel.name: kernel
+    for kernel in (
+        NamedKernel("fused", "addmm"),
+        NamedKernel("fused-gpu", "addmm-gpu"),
+        NamedKernel("unfused", "scale-first"),
+        NamedKernel("unfused-paren", "scale-last"),
+        NamedKernel("optax", "scale-first", rounds_coefficients=True, flushes=True),
+    )
+}
+SPELLINGS = {
+    **KERNELS,
+    "unfused_cA_first": KERNELS["unfused"],
+    "unfused_paren": KERNELS["unfused-paren"],
+}
+
+
+def find_kernel(name: str) -> NamedKernel:
+    """The kernel of that name."""
+    if not isinstance(name, str) or name not in SPELLINGS:
+        raise InputError(f"`kernel` must be one of {', '.join(KERNELS)}, not {quote(str(name))}")
+    return SPELLINGS[name]
+
+
+@cache
+def _program(kernel: NamedKernel, dtype: str, terms: int) -> Program:
+    """One step. Past degree 5, B comes from Horner's rule, each further term one more update."""
+    builder = Builder()
+
+    def multiply(p: str, y: str) -> str:
+        return y if p == "1" else builder.emit("multiply", dtype, p, y)
+
+    def update(k: str, y: str, m: str, p: str) -> str:
+        match kernel.form:
+            case "addmm" | "addmm-gpu":
+                return builder.emit(kernel.form, dtype, k, y, m, p, y)
+            case "scale-first":
+                return builder.emit("add", dtype, multiply(k, y), multiply(multiply(m, p), y))
+            case "scale-last":
+                return builder.emit("add", dtype, multiply(k, y), multiply(m, multiply(p, y)))
+            case _:
+                assert_never(kernel.form)
+
+    constants = [f"c{i}" for i in range(terms)]
+    if kernel.rounds_coefficients:
+        constants = [builder.emit("cast", dtype, name) for name in constants]
+    a, *middle, b, c = constants
+    gram = multiply("x", builder.emit("transpose", dtype, "x"))
+    factor = update(b, gram, c, gram)
+    for k in reversed(middle):
+        factor = update(k, gram, "1", factor)
+    update(a, "x", "1", factor)
+    return builder.program()

@@ -1,0 +1,11 @@
+"""The pieces that messages are made of, in every layer."""
+
+
+def count(number: int, noun: str) -> str:
+    """`1 step`, `5 steps`."""
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def quote(user_text: str) -> str:
+    """A user's text, shortened and escaped so that it can stand in a message."""
+    return repr(user_text if len(user_text) <= 60 else user_text[:57] + "...")

@@ -1,1 +1,0 @@
-"""The search. Nothing here is trusted: whatever it finds goes through the checker."""

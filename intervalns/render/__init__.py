@@ -1,0 +1,1 @@
+"""Results as text, JSON fields, pictures, Python and Lean. Nothing here searches or writes."""

@@ -1,0 +1,180 @@
+"""Claims and results in words. Every bound is rounded outward, so what is printed is true."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import assert_never
+
+from intervalns.model.claims import REALS, Arithmetic, BandClaim, Floats, Reals, StepError, Verdict
+from intervalns.model.exact import (
+    SHOWN_DIGITS,
+    Interval,
+    deviation,
+    down,
+    interval_text,
+    outward,
+    text,
+    up,
+)
+from intervalns.model.kernels import CodeKernel, Kernel, NamedKernel
+from intervalns.model.messages import count
+from intervalns.model.schedule import Row, Schedule
+from intervalns.results.decision import Witness
+
+Facts = list[tuple[str, str]]
+
+_ROWS_SHOWN = 12
+
+
+def percent(share: Fraction) -> str:
+    """A share, rounded down to three digits."""
+    return f"{text(down(100 * share, 3))}%"
+
+
+def row_text(row: Row) -> str:
+    """`(a, b, c)`, in full."""
+    return f"({', '.join(map(text, row))})"
+
+
+def scope(arithmetic: Arithmetic) -> str:
+    """What a verdict in this arithmetic covers."""
+    match arithmetic:
+        case Reals():
+            return "in exact real arithmetic"
+        case Floats(dtype, kernel):
+            return f"for diagonal matrices only, in {dtype} with {kernel_text(kernel)}"
+        case StepError(budgets):
+            listed = ", ".join(map(text, budgets))
+            return f"for the singular values of any matrix, if each step errs by at most {listed}"
+        case _:
+            assert_never(arithmetic)
+
+
+def kernel_text(kernel: Kernel) -> str:
+    """Whose order of roundings this is."""
+    match kernel:
+        case NamedKernel():
+            return f"the {kernel.name} kernel"
+        case CodeKernel():
+            return f"the operations of {kernel.name}"
+        case _:
+            assert_never(kernel)
+
+
+def schedule_text(schedule: Schedule, endless: bool = False) -> str:
+    """What was read: the name, the steps, the place, and the rows."""
+    extended = endless or schedule.steps > len(schedule.rows)
+    rows = schedule.rows if extended else schedule.rows[: schedule.steps]
+    title = schedule.name if endless else f"{schedule.name}, {count(schedule.steps, 'step')}"
+    if len(rows) < len(schedule.rows):
+        title += f" of its {len(schedule.rows)} rows"
+    elif extended and len(rows) > 1:
+        title += ", cycling" if schedule.extend == "cycle" else ", repeating the last row"
+    if schedule.origin:
+        title += f" ({schedule.origin})"
+    lines = [row_text(row) + _in_decimals(row) for row in rows[:_ROWS_SHOWN]]
+    if len(rows) > _ROWS_SHOWN:
+        lines.append(f"and {count(len(rows) - _ROWS_SHOWN, 'more row')}")
+    return "\n".join([title, *lines])
+
+
+def _in_decimals(row: Row) -> str:
+    """A safety factor leaves fractions that nobody would recognise."""
+    if "/" not in row_text(row):
+        return ""
+    return "\n  about " + row_text(tuple(down(c) if c > 0 else up(c) for c in row))
+
+
+def schedule_fields(schedule: Schedule) -> dict[str, object]:
+    """What was read, for `--json`."""
+    return {key: getattr(schedule, key) for key in ("name", "origin", "rows", "steps", "extend")}
+
+
+def claim_text(claim: BandClaim) -> str:
+    """The claim as a sentence, without its scope."""
+    steps = claim.schedule.steps
+    when = f"from step {steps} on" if claim.forever else f"after {count(steps, 'step')}"
+    return f"{inputs_text(claim)} is in {interval_text(claim.band)} {when}"
+
+
+def inputs_text(claim: BandClaim) -> str:
+    """`every bf16 sigma in [0.001, 1]`."""
+    inputs = f"{claim.arithmetic.dtype} sigma" if isinstance(claim.arithmetic, Floats) else "sigma"
+    return f"every {inputs} in {interval_text(claim.sigma)}"
+
+
+def band_text(band: Interval, arithmetic: Arithmetic = REALS, digits: int = SHOWN_DIGITS) -> str:
+    """A band with its delta: in full in floating point, where it is exact, and else rounded."""
+    if isinstance(arithmetic, Floats):
+        return f"exactly {interval_text(band)}, delta = {text(deviation(band))}"
+    return f"{interval_text(outward(band, digits))}, delta <= {text(up(deviation(band), digits))}"
+
+
+def telling_digits(values: Interval, band: Interval) -> int:
+    """Enough digits to see on which side of each end of the band the values lie."""
+
+    def sides(interval: Interval) -> list[bool]:
+        return [end < band[0] or end > band[1] for end in interval]
+
+    digits = SHOWN_DIGITS
+    while sides(outward(values, digits)) != sides(values) and outward(values, digits) != values:
+        if digits > 4 * max(len(text(end)) for end in band) + 30:
+            break
+        digits += 1 + digits // 8
+    return digits
+
+
+def witness_text(witness: Witness, band: Interval) -> str:
+    """The input, and where it goes."""
+    value = witness.value
+    if isinstance(value, str):
+        shown = value
+    elif value[0] == value[1]:
+        shown = text(value[0])
+    else:
+        shown = "a value in " + interval_text(outward(value, telling_digits(value, band)))
+    line = f"sigma = {text(witness.sigma)} gives {shown} after {count(witness.steps, 'step')}"
+    if any(witness.errors):
+        errors = [text(error) for error in witness.errors[:_ROWS_SHOWN]]
+        more = ", ..." * (len(witness.errors) > _ROWS_SHOWN)
+        line += f"\nif the steps err by {', '.join(errors)}{more}"
+    return line + "\nand diverges: no later step brings it back" * witness.escapes
+
+
+def labelled(facts: Sequence[tuple[str, str]]) -> list[str]:
+    """Facts with their labels in a column. A fact may have several lines."""
+    width = max((len(label) for label, _ in facts), default=0)
+    return [
+        f"  {label if i == 0 else '':<{width}}  {line}"
+        for label, fact in facts
+        for i, line in enumerate(fact.split("\n"))
+    ]
+
+
+def columns(rows: Sequence[Sequence[str]]) -> list[str]:
+    """A table with aligned columns."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def heading(verdict: Verdict, arithmetic: Arithmetic, claim: str) -> list[str]:
+    """The verdict with its scope, and the statement."""
+    lead = {"proved": "", "refuted": "it is false that ", "undecided": "not settled: whether "}
+    return [f"{verdict.upper()} {scope(arithmetic)}:", f"  {lead[verdict]}{claim}", ""]
+
+
+def written(paths: Sequence[str]) -> Facts:
+    """Where certificates were written, if any were."""
+    return [("certificate" + "s" * (len(paths) > 1), "\n".join(paths))] if paths else []
+
+
+def swallowed(arithmetic: Arithmetic, reached: Interval) -> Facts:
+    """A plain warning where errors within the budget can take a singular value to 0."""
+    if isinstance(arithmetic, StepError) and reached[0] == Fraction(0):
+        return [
+            (
+                "note",
+                "the budget swallows small singular values: errors of that size can take one to 0,"
+                "\nso there is no lower bound. Raise `sigma_min`, or lower `step_error`",
+            )
+        ]
+    return []

@@ -1,0 +1,1 @@
+"""What the commands return. A result is true only if it succeeded."""

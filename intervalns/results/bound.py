@@ -1,0 +1,45 @@
+"""The answers of `bound`."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+from intervalns.model.claims import BandClaim, Certificate
+from intervalns.model.errors import IntervalnsError
+from intervalns.model.exact import Interval
+from intervalns.results.decision import Decision
+
+
+class Diverges(IntervalnsError):
+    """The outputs have no useful bound. `decision` holds an input that shows it."""
+
+    def __init__(self, decision: Decision) -> None:
+        super().__init__(decision)
+        self.decision = decision
+
+    def __str__(self) -> str:
+        return "the outputs diverge"
+
+
+@dataclass(frozen=True)
+class Bound:
+    """Enclosures of the least and the greatest output, and of what follows from them.
+
+    `certificate` proves the outer ends. The inputs `min_at` and `max_at` reach the inner ones,
+    as `attained` certifies. `gram` encloses max |1 - output^2|. `per_step` has the band after
+    each step, and stops early if the bands repeat.
+    """
+
+    claim: BandClaim
+    min: Interval
+    max: Interval
+    delta: Interval
+    min_at: Fraction
+    max_at: Fraction
+    gram: Interval
+    per_step: tuple[Interval, ...]
+    certificate: Certificate
+    attained: tuple[Certificate | None, Certificate | None] = (None, None)
+
+    def certificates(self) -> dict[str, Certificate | None]:
+        """The certificates, under the names that they are saved with."""
+        return {"band": self.certificate, "min": self.attained[0], "max": self.attained[1]}

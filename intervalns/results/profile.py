@@ -1,0 +1,69 @@
+"""A schedule's certified figures, as `audit` and `compare` give them."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+from intervalns.model.claims import Certificate
+from intervalns.model.exact import Interval
+from intervalns.model.kernels import Kernel
+from intervalns.model.schedule import Schedule
+from intervalns.results.bound import Bound
+from intervalns.results.decision import Witness
+from intervalns.results.threshold import Served, Threshold
+
+SAFE = Fraction(0), Fraction(2)
+"""Outputs outside this band have flipped their sign, or are farther from 1 than 0 is."""
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What a schedule does on a range of inputs.
+
+    `real` and `bf16` are its bands or, where it diverges, an input that shows so. `safe` says how
+    large the inputs may be before an output leaves [0, 2]. No table of the same degrees has a
+    delta below `optimum`.
+    """
+
+    schedule: Schedule
+    sigma: Interval
+    real: Bound | Witness
+    bf16: Bound | Witness
+    served: Served | None
+    safe: Threshold
+    optimum: Fraction
+    kernel: Kernel
+
+    @property
+    def name(self) -> str:
+        return self.schedule.name
+
+    @property
+    def steps(self) -> int:
+        return self.schedule.steps
+
+    @property
+    def delta(self) -> Interval | None:
+        """An enclosure of the least delta over the reals."""
+        return self.real.delta if isinstance(self.real, Bound) else None
+
+    @property
+    def gap(self) -> Fraction | None:
+        """At most how far delta is above the best that these degrees allow."""
+        return self.delta[1] - self.optimum if self.delta else None
+
+    @property
+    def headroom(self) -> Fraction | None:
+        """By what fraction the inputs may exceed sigma_max. None if they cannot even reach it."""
+        limit = self.safe.holds
+        return limit / self.sigma[1] - 1 if limit and limit >= self.sigma[1] else None
+
+    def certificates(self) -> dict[str, Certificate | None]:
+        """The certificates, under the names that they are saved with."""
+        bands = {"band": self.real, "bf16": self.bf16}
+        return {
+            **{name: band.certificate for name, band in bands.items() if isinstance(band, Bound)},
+            **{f"headroom-{side}": c for side, c in self.safe.certificates().items()},
+        }
+
+    def __bool__(self) -> bool:
+        return isinstance(self.real, Bound)

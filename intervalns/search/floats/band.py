@@ -1,0 +1,186 @@
+"""Deciding a band claim in floating point: follow the set of values that the inputs take."""
+
+from array import array
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import cache
+from math import isfinite
+from typing import NamedTuple
+
+from intervalns.checker import MAX_FLOAT_WORK
+from intervalns.gate import issue
+from intervalns.model.claims import BandClaim, Floats
+from intervalns.model.errors import Undecided
+from intervalns.model.exact import Interval, contains, text
+from intervalns.model.schedule import MAX_STEPS, in_loop
+from intervalns.results.decision import Decision, Witness
+from intervalns.search.floats.diagonal import Diagonal
+
+
+class _Walk:
+    """`sets[k]` holds the distinct values after k steps, and `images[k]` where each goes next.
+
+    It stops at the claim's last step, at a value that is not finite, at the limit of work, or
+    when the last set and the rows to come are those of step `loop`.
+    """
+
+    def __init__(self, claim: BandClaim, machine: Diagonal) -> None:
+        self.claim, self.machine, schedule = claim, machine, claim.schedule
+        self.sets = [array("f", machine.format.numbers_in(claim.sigma))]
+        self.images: list[array[float]] = []
+        self.loop: int | None = None
+        self.overflows = False
+        seen: dict[tuple[int, bytes], int] = {}
+        work = 0
+        for step in range(MAX_STEPS if claim.forever else schedule.steps):
+            if step >= schedule.repeats_from:
+                first = seen.setdefault((schedule.index(step), self.sets[-1].tobytes()), step)
+                if first < step:
+                    self.loop = first
+                    break
+            program, constants = machine.stage(step)
+            work += len(self.sets[-1]) * max(3, len(constants), len(program) // 4)
+            if work > MAX_FLOAT_WORK:
+                break
+            images = machine.step(step, self.sets[-1].tolist())
+            self.images.append(array("f", images))
+            if not isfinite(sum(images)):
+                self.overflows = True
+                break
+            self.sets.append(array("f", sorted(set(images))))
+
+    @property
+    def complete(self) -> bool:
+        """Whether the sets cover every step that the claim names."""
+        reaches_end = len(self.sets) > self.claim.schedule.steps and not self.claim.forever
+        return reaches_end or self.loop is not None
+
+    def position(self, steps: int) -> int:
+        """Which set holds the values after so many steps."""
+        return in_loop(steps, self.loop, len(self.images))
+
+    def extremes(self) -> list[tuple[float, int]]:
+        """The least and the greatest value at the claim's steps, each with its earliest step."""
+        first = self.claim.schedule.steps
+        end = len(self.sets)
+        if self.loop is not None:
+            end = max(first, self.loop) + len(self.images) - self.loop
+        steps = range(first, end if self.claim.forever else min(end, first + 1))
+        if not steps:
+            return []
+        low = min(steps, key=lambda k: self.sets[self.position(k)][0])
+        high = max(steps, key=lambda k: self.sets[self.position(k)][-1])
+        return [(self.sets[self.position(low)][0], low), (self.sets[self.position(high)][-1], high)]
+
+    def origin(self, value: float, steps: int) -> float:
+        """An input that has this finite value after so many steps."""
+
+        @cache
+        def before(position: int, image: float) -> float:
+            return self.sets[position][self.images[position].index(image)]
+
+        for step in reversed(range(steps)):
+            value = before(self.position(step), value)
+        return value
+
+    def proof(self, reached: Interval) -> dict[str, object]:
+        counts = [len(values) for values in self.sets[:-1]]
+        return {"counts": counts, "loop": self.loop, "reached": [text(end) for end in reached]}
+
+
+class Range(NamedTuple):
+    """The band after each step, the distinct outputs in order, and inputs that reach their ends."""
+
+    per_step: tuple[Interval, ...]
+    outputs: Sequence[float]
+    min_at: Fraction
+    max_at: Fraction
+
+
+def tightest(claim: BandClaim) -> tuple[Decision, Range | None]:
+    """The proof of the exact range in place of the claim's band; or else an overflow."""
+    walk = _walk(claim)
+    if walk.overflows:
+        return _decide(walk, claim.band), None
+    if not walk.complete:
+        raise _unfinished(walk)
+    steps = claim.schedule.steps
+    per_step = tuple((Fraction(values[0]), Fraction(values[-1])) for values in walk.sets[1:])
+    outputs = walk.sets[walk.position(steps)]
+    ends = outputs[0], outputs[-1]
+    found = Range(per_step, outputs, *(Fraction(walk.origin(end, steps)) for end in ends))
+    return _decide(walk, (Fraction(ends[0]), Fraction(ends[1]))), found
+
+
+def decide(claim: BandClaim) -> Decision:
+    """Prove or refute a claim about diagonal matrices. Raises `Undecided` at the limit of work."""
+    return _decide(_walk(claim), claim.band)
+
+
+def horizon(claim: BandClaim) -> tuple[int, str]:
+    """A count of steps past which no new outputs appear, and why. With no reason, there is none."""
+    walk = _walk(claim)
+    if walk.overflows:
+        return len(walk.images), "from there on the outputs diverge"
+    if walk.loop is not None:
+        return len(walk.images), "from there on the outputs repeat"
+    return claim.schedule.steps, ""
+
+
+def _walk(claim: BandClaim) -> _Walk:
+    assert isinstance(claim.arithmetic, Floats)
+    machine = Diagonal(claim.schedule, claim.arithmetic)
+    for step in range(len(claim.schedule.rows[: None if claim.forever else claim.schedule.steps])):
+        machine.stage(step)  # refuses a bad row that an early overflow would leave unread
+    return _Walk(claim, machine)
+
+
+def _unfinished(walk: _Walk) -> Undecided:
+    return Undecided(
+        f"after {len(walk.images)} steps the values have not begun to repeat, and more would "
+        "be past a fixed limit of the checker. Use fewer steps, or a narrower input range"
+    )
+
+
+def _decide(walk: _Walk, band: Interval) -> Decision:
+    claim = replace(walk.claim, band=band)
+    if walk.overflows:
+        return _refuted(claim, _overflow(walk), None)
+    extremes = [(Fraction(value), steps) for value, steps in walk.extremes()]
+    reached = (extremes[0][0], extremes[1][0]) if walk.complete else None
+    if reached and contains(claim.band, reached):
+        return Decision(claim, "proved", issue(claim, "proved", walk.proof(reached)), reached)
+    if reached:  # the range goes out with the refutation, so the checker confirms it too
+        issue(replace(claim, band=reached), "proved", walk.proof(reached))
+
+    def excess(extreme: tuple[Fraction, int]) -> Fraction:
+        return max(claim.band[0] - extreme[0], extreme[0] - claim.band[1])
+
+    if not extremes or excess(worst := max(extremes, key=excess)) <= 0:
+        raise _unfinished(walk)
+    value, steps = worst
+    sigma = Fraction(walk.origin(float(value), steps))
+    return _refuted(claim, Witness(sigma, steps, (value, value)), reached)
+
+
+def _overflow(walk: _Walk) -> Witness:
+    """The first input to overflow. No later step makes it finite again."""
+    step = len(walk.images) - 1
+    pairs = zip(walk.sets[step], walk.images[step], strict=True)
+    source, value = next(pair for pair in pairs if not isfinite(pair[1]))
+    schedule, name = walk.claim.schedule, str(value)
+
+    @cache
+    def after(index: int, name: str) -> str:
+        return str(walk.machine.step(index, [float(name)])[0])
+
+    for later in range(step + 1, schedule.steps):
+        name = after(schedule.index(later), name)
+    return Witness(Fraction(walk.origin(source, step)), max(step + 1, schedule.steps), name)
+
+
+def _refuted(claim: BandClaim, witness: Witness, reached: Interval | None) -> Decision:
+    value = witness.value if isinstance(witness.value, str) else text(witness.value[0])
+    proof = {"sigma": text(witness.sigma), "steps": witness.steps, "value": value}
+    return Decision(claim, "refuted", issue(claim, "refuted", proof), reached, witness)

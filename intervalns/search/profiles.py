@@ -1,0 +1,47 @@
+"""Certifying the figures that `audit` and `compare` show."""
+
+from intervalns.model.claims import REALS, Arithmetic, BandClaim
+from intervalns.model.errors import InputError
+from intervalns.model.exact import Interval
+from intervalns.model.schedule import Schedule
+from intervalns.results.bound import Bound, Diverges
+from intervalns.results.decision import Witness
+from intervalns.results.profile import SAFE, Profile
+from intervalns.results.threshold import Threshold
+from intervalns.search.bounds import enclose
+from intervalns.search.design.uncertified_floor import least_delta
+from intervalns.search.thresholds import served, threshold
+from intervalns.sources import options
+
+
+def profile(schedule: Schedule, sigma: Interval, kernel: str) -> Profile:
+    """Certify a schedule's figures."""
+    if not schedule.odd or sigma[0] < 0 or sigma[1] <= 0:
+        raise InputError("this speaks of singular values: it needs odd rows and positive inputs")
+    floats = options.floats("bf16", kernel)
+    return Profile(
+        schedule,
+        sigma,
+        band_or_witness(schedule, sigma),
+        band_or_witness(schedule, sigma, floats),
+        served(schedule, sigma[1]),
+        largest_input(schedule, sigma, SAFE),
+        least_delta(schedule.degrees, sigma),
+        floats.kernel,
+    )
+
+
+def band_or_witness(
+    schedule: Schedule, sigma: Interval, arithmetic: Arithmetic = REALS
+) -> Bound | Witness:
+    """A schedule's band, or an input that diverges."""
+    try:
+        return enclose(schedule, sigma, arithmetic)
+    except Diverges as divergence:
+        assert divergence.decision.witness
+        return divergence.decision.witness
+
+
+def largest_input(schedule: Schedule, sigma: Interval, band: Interval) -> Threshold:
+    """How far up from sigma_min the outputs stay in a band, to eight digits."""
+    return threshold("sigma-max", BandClaim(schedule, (sigma[0], sigma[0]), band), 8)

@@ -1,0 +1,148 @@
+"""Witnesses: pull an output back through the chain, then follow the input forward in Arb."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from flint import arb, arb_poly, fmpq, fmpq_poly
+
+from intervalns.model.errors import Undecided
+from intervalns.results.decision import Witness
+from intervalns.search.reals.chain import Chain, sizes
+from intervalns.search.reals.precision import (
+    Precision,
+    Span,
+    bits_for,
+    ends,
+    fraction,
+    interval,
+    magnitude,
+    rounded,
+    written,
+)
+from intervalns.search.reals.pullback import pull_back
+from intervalns.sources.options import FIRST_DIGITS
+
+
+class Orbit(NamedTuple):
+    """An input and its step errors, followed for some steps at some precision."""
+
+    sigma: fmpq
+    errors: list[fmpq]
+    steps: int
+    value: Span
+    bits: int
+
+
+def follow(chain: Chain, sigma: fmpq, errors: list[fmpq], steps: int, digits: int) -> Orbit | None:
+    """Enclose an orbit, stopping early if it gets huge. None if the precision runs out.
+
+    Each step adds the error of the checker's fixed point, and the result is given room to spare,
+    so that the checker's own enclosure will lie inside it.
+    """
+    polys: dict[int, tuple[arb_poly, arb_poly]] = {}
+    schedule = chain.claim.schedule
+    bits = bits_for(digits + chain.leading_zeros)
+    needed = bits + 8
+    with Precision(bits):
+        grain, large, huge = arb(0, arb(2) ** -bits), arb(2) ** bits, arb(chain.huge) / 16
+        x, step = arb(sigma) + grain, 0
+        while step < steps and abs(x) < huge:
+            if not abs(x) < large:
+                needed = max(needed, chain.huge.height_bits())
+            index = schedule.index(step)
+            if index not in polys:
+                poly = arb_poly(chain.curve(step).poly)
+                polys[index] = poly, poly.derivative()
+            poly, slope = polys[index]
+            # The mean-value form: Horner's rule on the ball would lose several bits a step.
+            x = poly(x.mid()) + slope(x) * arb(0, x.rad()) + grain
+            if grain.contains(x.mid()):  # an exponent left to shrink would outgrow memory
+                x = arb(0, x.abs_upper())
+            if chain.budgets:
+                x = abs(x + arb(errors[step]) if step < len(errors) else x)
+            step += 1
+        if not (abs(x) < huge or abs(x) > huge):
+            return None
+        return Orbit(sigma, errors[:step], step, ends(x + arb(0, 2 * x.rad())), needed)
+
+
+def escapes(chain: Chain, orbit: Orbit) -> bool:
+    """Whether every row still to come keeps a value of this size at least as large."""
+    schedule, radius = chain.claim.schedule, sizes(orbit.value)[0].floor()
+    for index in range(min(orbit.steps, schedule.repeats_from), len(schedule.rows)):
+        *lower, leading = chain.curve(index).poly.coeffs() or [fmpq(0)]
+        least = fmpq_poly([*(-abs(c) for c in lower), abs(leading)])(radius)
+        if not lower or least < radius:
+            return False
+    return True
+
+
+def find(chain: Chain, steps: int, band: Span) -> Orbit | None:
+    """The shortest decimal that leaves the band about as far as any input does at that step.
+
+    Where that takes more than this precision, any input that leaves it will do.
+    """
+    lo, hi = chain.intervals[0]
+    reached = chain.intervals[chain.position(steps)]
+    worst = reached[0] if band[0] - reached[0] >= reached[1] - band[1] else reached[1]
+    sigma, errors = pull_back(chain, steps, worst)
+    wanted = max(steps, chain.claim.schedule.steps)
+
+    def attempt(point: fmpq, least: fmpq, digits: int = chain.digits) -> Orbit | None:
+        orbit = follow(chain, point, errors, wanted, digits) if lo <= point <= hi else None
+        if orbit is None or _excess(orbit.value, band) <= 0:
+            return None
+        if orbit.steps < wanted and not escapes(chain, orbit):
+            raise Undecided(
+                f"an output passes 1e{magnitude(chain.huge)} at step {orbit.steps}, which is a "
+                "fixed limit, and a later row may shrink it again. Narrow the input range"
+            )
+        return orbit if orbit.steps < wanted or _excess(orbit.value, band) >= least else None
+
+    best = attempt(sigma, fmpq(0))
+    if best is None:
+        others = _cheap_inputs(chain, steps, worst) if chain.digits == FIRST_DIGITS else ()
+        return next(filter(None, (attempt(point, fmpq(0)) for point in others)), None)
+    if sigma in (lo, hi):
+        return best
+    least = _excess(best.value, band) * fmpq(999, 1000)
+    too_few, enough = 0, chain.digits + 12
+    while enough - too_few > 1 + enough // 50:
+        digits = min((too_few + enough) // 2, 2 * too_few + 3)
+        below, above = rounded(sigma, digits, False), rounded(sigma, digits, True)
+        shorter = attempt(below if 2 * sigma <= below + above else above, least)
+        best, too_few, enough = (shorter, too_few, digits) if shorter else (best, digits, enough)
+    if enough + FIRST_DIGITS < chain.digits:  # fewer bits, less work for the checker
+        return attempt(best.sigma, least, enough + FIRST_DIGITS) or best
+    return best
+
+
+def _cheap_inputs(chain: Chain, steps: int, worst: fmpq) -> Iterator[fmpq]:
+    """The ends; and inputs that reach the worst output early, in case they keep returning to it."""
+    yield from chain.intervals[0]
+    if chain.loop is not None:
+        for early in range(chain.loop + 1, min(chain.loop + 17, steps)):
+            yield rounded(pull_back(chain, early, worst)[0], 6, True)
+
+
+def _excess(value: Span, band: Span) -> fmpq:
+    """How far outside the band the whole enclosure lies."""
+    return max(band[0] - value[1], value[0] - band[1])
+
+
+def stated(orbit: Orbit, band: Span, wanted: int) -> tuple[Witness, dict[str, object]]:
+    """A witness for people, and for the checker. Its value is cut to the digits that matter."""
+    excess = _excess(orbit.value, band)
+    digits = 12 + max(0, magnitude(sizes(orbit.value)[1]) - magnitude(excess))
+    value = rounded(orbit.value[0], digits, False), rounded(orbit.value[1], digits, True)
+    errors = tuple(map(fraction, orbit.errors))
+    witness = Witness(
+        fraction(orbit.sigma), orbit.steps, interval(value), orbit.steps < wanted, errors
+    )
+    return witness, {
+        "sigma": written(orbit.sigma),
+        "steps": orbit.steps,
+        "bits": orbit.bits,
+        "errors": [written(error) for error in orbit.errors],
+        "value": [written(value[0]), written(value[1])],
+    }

@@ -1,0 +1,58 @@
+"""A table from a user's file, which is read and never run.
+
+A reader for each kind of file reports what the file holds to a `Survey`, and `choose` takes the
+one table that is meant, or refuses. docs/schedule-files.md describes the rules.
+"""
+
+from pathlib import Path
+
+from intervalns.model.errors import InputError
+from intervalns.sources.rows import Table
+from intervalns.sources.tables.choice import choose
+from intervalns.sources.tables.survey import Survey
+from intervalns.sources.tables.values import MAX_DEPTH
+
+MAX_MIB = 1
+MAX_JSON_MIB = 16  # the largest certificate
+
+
+def read_table(path: str, name: str | None) -> Table:
+    """The table of that name in the file, or the only table there."""
+    kind = Path(path).suffix.lower()
+    try:
+        text = _text(path, MAX_JSON_MIB if kind == ".json" else MAX_MIB)
+        return choose(_survey(text, kind), path, name)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except RecursionError:
+        raise InputError(f"{path}: it is nested past the limit of {MAX_DEPTH} levels") from None
+
+
+def _text(path: str, mebibytes: int) -> str:
+    try:
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            text = file.read((mebibytes << 20) + 1)
+    except OSError as error:
+        raise InputError(f"cannot read it: {error.strerror}") from error
+    if len(text) > mebibytes << 20:
+        raise InputError(f"it is past the limit of {mebibytes} MiB")
+    if "\0" in text:
+        raise InputError("it is not UTF-8 text. Save it as UTF-8, or a workbook as CSV UTF-8")
+    return text
+
+
+def _survey(text: str, kind: str) -> Survey:
+    match kind:
+        case ".py" | ".pyi":
+            from intervalns.sources.tables.python import read
+        case ".json":
+            from intervalns.sources.tables.json_files import read
+        case ".yaml" | ".yml":
+            from intervalns.sources.tables.yaml_files import read
+        case ".toml":
+            from intervalns.sources.tables.toml_files import read
+        case ".csv" | ".tsv":
+            from intervalns.sources.tables.sheets import read
+        case _:
+            from intervalns.sources.tables.pasted import read
+    return read(text)

@@ -1,0 +1,1 @@
+"""Results that no certificate covers: enclosures of singular values, and measurements."""

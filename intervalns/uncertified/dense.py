@@ -1,0 +1,88 @@
+"""A kernel on a dense matrix, for measuring. Arrays hold values of the dtype in float32.
+
+Products accumulate in float32 in the order of numpy's BLAS. Other libraries add in other orders,
+so they agree bit for bit on diagonal matrices only.
+"""
+
+from functools import partial
+from typing import Any, assert_never
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import NDArray
+
+from intervalns.model.formats import FLOAT32_TINY, scalars
+from intervalns.model.program import Operation, Stage, run
+
+Array = NDArray[Any]
+
+_TYPES = {"bf16": ml_dtypes.bfloat16, "fp16": np.float16, "fp32": np.float32}
+
+
+def cast(x: Array, dtype: str, flushes: bool = False) -> Array:
+    """The array rounded to float32 and then to the dtype, as torch casts it."""
+    if dtype == "fp64":
+        return np.asarray(x, np.float64)
+    with np.errstate(all="ignore"):
+        if flushes:
+            x = np.where(abs(x) < FLOAT32_TINY, 0, x)
+        return np.asarray(x, np.float32).astype(_TYPES[dtype]).astype(np.float32)
+
+
+def addmm(beta: Array, y: Array, alpha: Array, product: Array, gpu: bool = False) -> Array:
+    """beta y + alpha product, to be cast: one term in float32, and a fused multiply-add."""
+    terms = [(beta, y if beta else np.zeros_like(y)), (alpha, product)]
+    (k, fused), (m, rounded) = terms[::-1] if gpu else terms
+    exact, other = (k * fused.astype(np.float64) if k else np.zeros(fused.shape)), m * rounded
+    total = exact + other
+    # Where the float64 sum is inexact, its odd neighbour rounds to float32 as the exact sum would.
+    part = total - exact
+    error = (exact - (total - part)) + (other - part)
+    even = (abs(error) > 0) & (np.asarray(total).view(np.int64) & 1 == 0)
+    return np.asarray(np.where(even, np.nextafter(total, error * np.inf), total))
+
+
+def step(x: Array, stage: Stage, flushes: bool = False) -> Array:
+    """One step on values of its dtype. A tall matrix is transposed first and back, as Muon does."""
+    if x.shape[-2] > x.shape[-1]:
+        return step(x.mT, stage, flushes).mT
+    constants = [np.array(c, np.float32) for c in scalars(stage.constants)]
+    with np.errstate(all="ignore"):
+        start, one = cast(x, "fp32", flushes), np.array(1, np.float32)
+        return run(stage.program, start, one, constants, partial(_apply, flushes))
+
+
+def _apply(flushes: bool, operation: Operation, operands: list[Array]) -> Array:
+    """An array with no axes is that multiple of the identity."""
+    name, dtype, _ = operation
+    match name:
+        case "transpose":
+            return operands[0].mT if operands[0].ndim else operands[0]
+        case "cast":
+            return cast(cast(operands[0], dtype), "fp32", flushes)
+        case "add":
+            result = np.add(*_alike(*operands))
+        case "subtract":
+            result = np.subtract(*_alike(*operands))
+        case "multiply":
+            result = _product(*operands)
+        case "divide":
+            result = np.divide(*operands)
+        case "addmm" | "addmm-gpu":
+            beta, y, alpha, p, q = operands
+            y, product = _alike(y, _product(p, q))
+            result = addmm(beta, y, alpha, product, name == "addmm-gpu")
+        case _:
+            assert_never(name)
+    return cast(result, dtype, flushes)
+
+
+def _product(p: Array, q: Array) -> Array:
+    result: Array = p @ q if p.ndim and q.ndim else p * q
+    return result
+
+
+def _alike(*arrays: Array) -> list[Array]:
+    """Terms of a sum. Beside a matrix, a multiple of the identity is written out."""
+    size = max(array.shape[-1] if array.ndim else 0 for array in arrays)
+    return [y * np.eye(size, dtype=np.float32) if size and not y.ndim else y for y in arrays]
