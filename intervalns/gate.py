@@ -22,9 +22,8 @@ from intervalns.model.claims import (
 from intervalns.model.errors import InputError, Undecided
 from intervalns.model.exact import text
 from intervalns.model.files import PathLike, write_whole
+from intervalns.model.program import on_diagonal
 from intervalns.model.schedule import Extend, Schedule
-
-FORMAT = 1
 
 _REAL: dict[str, object] = {"kind": "real"}
 _encode = json.JSONEncoder(check_circular=False).encode
@@ -34,7 +33,7 @@ def issue(claim: Claim, verdict: Verdict, proof: Mapping[str, object]) -> Certif
     """Write the certificate out and have the checker accept that very text."""
     document = (
         (
-            f'{{"format": {FORMAT}, "verdict": "{verdict}",\n'
+            f'{{"format": {_format(claim)}, "verdict": "{verdict}",\n'
             f' "claim": {_encode(claim_fields(claim))},\n'
             f' "proof": {_encode(proof)}}}\n'
         )
@@ -49,6 +48,17 @@ def issue(claim: Claim, verdict: Verdict, proof: Mapping[str, object]) -> Certif
             "Use fewer steps, or a band with more room"
         ) from error
     return Certificate(claim, verdict, document)
+
+
+def _format(claim: Claim) -> int:
+    """The earliest format that can hold the claim, so that earlier releases can check it too."""
+    match claim:
+        case BandClaim():
+            return 2 if isinstance(claim.arithmetic, Floats) else 1
+        case ConvergenceClaim():
+            return 1
+        case _:
+            assert_never(claim)
 
 
 def claim_fields(claim: Claim) -> dict[str, object]:
@@ -76,12 +86,7 @@ def _band_fields(claim: BandClaim) -> dict[str, object]:
             table = _table(schedule, rows, extend)
             named = {"kind": "step-error", "budgets": _texts(budgets)}
         case Floats():
-            table = _table(schedule, rows, extend)
-            named = {
-                "kind": "diagonal-float",
-                "dtype": arithmetic.dtype,
-                "kernel": arithmetic.kernel.name,
-            }
+            table, named = _programs(schedule, rows, extend, arithmetic)
         case _:
             assert_never(arithmetic)
     return {
@@ -98,6 +103,22 @@ def _band_fields(claim: BandClaim) -> dict[str, object]:
 def _table(schedule: Schedule, rows: int, extend: Extend | None) -> dict[str, object]:
     listed = [_texts(row) for row in schedule.rows[:rows]]
     return {"powers": "odd" if schedule.odd else "all", "rows": listed, "extend": extend}
+
+
+def _programs(
+    schedule: Schedule, rows: int, extend: Extend | None, floats: Floats
+) -> tuple[dict[str, object], dict[str, object]]:
+    """The rows of constants, and the arithmetic with one program for them all or one for each."""
+    stages = [floats.stage(schedule, index) for index in range(rows)]
+    programs = [on_diagonal(stage.program) for stage in stages]
+    if len(set(programs)) == 1:
+        del programs[1:]
+    return {"rows": [_texts(stage.constants) for stage in stages], "extend": extend}, {
+        "kind": "diagonal-float",
+        "dtype": floats.dtype,
+        "flush": floats.kernel.flushes,
+        "programs": [[[name, dtype, *args] for name, dtype, args in each] for each in programs],
+    }
 
 
 def _texts(numbers: Iterable[Fraction]) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeGuard
 
 from intervalns.model.errors import InputError
 from intervalns.model.exact import exact
+from intervalns.model.graph import Code
 from intervalns.model.schedule import MAX_DEGREE, MAX_ROWS, Row
 
 
@@ -20,6 +21,13 @@ class Table(NamedTuple):
     steps: int | None = None
     name: str = "custom"
     origin: str = ""
+
+
+class Found(NamedTuple):
+    """What a source holds. Beside `code`, a `table` is what is known without following it."""
+
+    table: Table | None
+    code: Code | None = None
 
 
 def read_rows(source: object) -> tuple[Row, ...]:

@@ -16,6 +16,12 @@ def document(claim=(), proof=(), **options):
     """A real certificate, with some fields replaced."""
     asked = {"sigma_min": 0.5, "band": (0.5, 1.5), "dtype": "bf16", **options}
     parsed = json.loads(certify(**asked).certificate.text)
+    if isinstance(claim, dict) and claim.keys() & {
+        "arithmetic",
+        "powers",
+    }:  # format 1 names a kernel
+        parsed["format"] = 1
+        parsed["claim"].update({"powers": "odd", **floating()})
     parsed["claim"].update(claim)
     parsed["proof"].update(proof)
     return parsed
@@ -64,8 +70,8 @@ def test_no_part_of_a_proof_can_be_changed(options):
         (floating(kernel={"formula": []}), "word"),
         (floating(flush=True), "keys"),
         ({"arithmetic": {"kind": "diagonal-float"}}, "keys"),
-        ({"rows": [["1", "1e39"]]}, "constant"),
-        ({"rows": [["1", "-1e39"]]}, "constant"),
+        ({"rows": [["1", "1e39", "0"]]}, "constant"),
+        ({"rows": [["1", "-1e39", "0"]]}, "constant"),
         ({"powers": "all"}, "not-singular-values"),
         ({"sigma": ["-1", "1"]}, "not-singular-values"),
         ({"sigma": ["0.1", "0.1"]}, "not-finite not-an-input"),
@@ -101,7 +107,7 @@ def test_a_loop_needs_the_same_values_and_the_same_rows():
     still = {"coeffs": "1", "steps": 2, "forever": True}
     assert document(**still)["proof"]["loop"] == 0
     for extend in ("repeat-last", "cycle"):
-        claim = {"rows": [["1"], ["4"]], "extend": extend}
+        claim = {"rows": [["1", "0", "0"], ["4", "0", "0"]], "extend": extend}
         rejects(document(claim, **still), "steps-do-not-repeat")
 
 
@@ -142,6 +148,6 @@ def test_too_much_work_is_refused_before_any_is_done(monkeypatch):
 
 def test_the_examples_in_the_specification():
     page = (ROOT / "docs" / "format-floats.md").read_text()
-    _, proved, refutation = map(json.loads, re.findall(r"```json\n(.*?)```", page, re.DOTALL))
+    proved, refutation, _ = map(json.loads, re.findall(r"```json\n(.*?)```", page, re.DOTALL))
     assert proved == document(sigma_min=0.002, band=(0.67, 1.33))
     assert refutation == document(sigma_min=0.002, band=(0.68, 1.32))["proof"]
