@@ -79,9 +79,11 @@ def _named(name: str | os.PathLike[str]) -> Table:
         path, inner = spec, ""
     if not os.path.exists(path):
         raise InputError(f"no schedule or file is called {quote(path)}. {catalogue.hint(path)}")
-    from intervalns.sources.tables import read_table
+    from intervalns.sources.tables import read_file
 
-    return read_table(path, inner or None)
+    table = read_file(path, inner or None, None).table
+    assert table is not None
+    return table
 
 
 def load_several(

@@ -3,7 +3,7 @@ import textwrap
 import pytest
 
 from intervalns.model.errors import InputError
-from intervalns.sources.tables import read_table
+from intervalns.sources.tables import read_file
 
 
 @pytest.fixture
@@ -15,7 +15,7 @@ def read(tmp_path, monkeypatch):
         path, _, name = spec.partition(":")
         data = text if isinstance(text, bytes) else textwrap.dedent(text).lstrip("\n").encode()
         (tmp_path / path).write_bytes(data)
-        return read_table(path, name or None)
+        return read_file(path, name or None, None).table
 
     return written
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from intervalns.model.errors import InputError
-from intervalns.sources.tables import read_table
+from intervalns.sources.tables import read_file
 
 ROW = "(2.0, -1.5, 0.5)"
 DOUBLING = "".join(f"x{i + 1}: &x{i + 1} [*x{i}, *x{i}]\n" for i in range(60))
@@ -63,4 +63,4 @@ def test_a_long_table_is_read(read, path, start, line, end):
 
 def test_a_folder_is_not_a_file(tmp_path):
     with pytest.raises(InputError, match="cannot read it"):
-        read_table(str(tmp_path), None)
+        read_file(str(tmp_path), None, None)

@@ -7,7 +7,7 @@ one table that is meant, or refuses. docs/schedule-files.md describes the rules.
 from pathlib import Path
 
 from intervalns.model.errors import InputError
-from intervalns.sources.rows import Table
+from intervalns.sources.rows import Found
 from intervalns.sources.tables.choice import choose
 from intervalns.sources.tables.survey import Survey
 from intervalns.sources.tables.values import MAX_DEPTH
@@ -16,12 +16,12 @@ MAX_MIB = 1
 MAX_JSON_MIB = 16  # the largest certificate
 
 
-def read_table(path: str, name: str | None) -> Table:
-    """The table of that name in the file, or the only table there."""
+def read_file(path: str, name: str | None, steps: int | None) -> Found:
+    """The iteration or table of that name in the file, or the only one there."""
     kind = Path(path).suffix.lower()
     try:
         text = _text(path, MAX_JSON_MIB if kind == ".json" else MAX_MIB)
-        return choose(_survey(text, kind), path, name)
+        return Found(choose(_survey(text, kind), path, name))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except RecursionError:
