@@ -1,0 +1,87 @@
+"""The smallest dense matrix found on which a schedule ends with a singular value above 2."""
+
+from fractions import Fraction
+
+import numpy as np
+
+from intervalns.model.claims import Floats
+from intervalns.model.kernels import NamedKernel
+from intervalns.model.program import Stage
+from intervalns.model.schedule import Schedule
+from intervalns.results.dense import LIMIT, DenseWitness
+from intervalns.search.uncertified_dense.patterns import Array
+from intervalns.search.uncertified_dense.running import Runner
+from intervalns.search.uncertified_dense.samples import Sample, drawn
+
+SAMPLES = (
+    Sample("identity-plus-ones", (2, 2), 3000),
+    Sample("circulant", (4, 4), 4000),
+    Sample("identity-plus-ones", (4, 8), 3000),
+    Sample("paley", (13, 13), 8000),
+    Sample("identity-plus-ones", (16, 16), 3000),
+    Sample("circulant", (16, 16), 1000),
+    Sample("kronecker", (16, 16), 12_000),
+    Sample("paley", (29, 29), 12_000),
+    Sample("kronecker", (64, 64), 16_000),
+    Sample("paley", (137, 137), 8000),
+    Sample("kronecker", (256, 256), 12_000),
+    Sample("paley", (509, 509), 12_000),
+    Sample("kronecker", (1024, 1024), 12_000),
+)
+"""In order of size."""
+
+MOST_STEPS = 100
+"""Of a longer schedule, only so many steps are run."""
+
+_WORK = 150
+"""Past so many operations in a run, the samples shrink."""
+
+_DRIFT = 2.0**-21
+"""About how far a sum in float32 is from the exact one."""
+
+_CONFIRMED = 200
+
+
+def frailty(schedule: Schedule, floats: Floats, sigma_max: Fraction) -> DenseWitness | None:
+    """A witness of the least size found, among matrices of Frobenius norm `sigma_max`.
+
+    Finding none proves nothing. The search is the same each time.
+    """
+    if not schedule.odd or not Fraction(1, 1000) <= sigma_max <= 1000:
+        return None
+    steps, norm_factor = min(schedule.steps, MOST_STEPS), float(1 / sigma_max)
+    stages = [floats.stage(schedule, schedule.index(step)) for step in range(steps)]
+    share = _WORK / max(_WORK, sum(len(stage.program) for stage in stages))
+    for sample in SAMPLES:
+        family, shape, matrices = sample
+        # A user's stages were read for one shape, and their code may treat a wide matrix apart.
+        if shape[0] != shape[1] and not isinstance(floats.kernel, NamedKernel):
+            continue
+        entries, x = drawn(sample, floats.dtype, norm_factor)
+        if found := _failure(sample, stages, x[:, : 1 + int(matrices * share)]):
+            index, greatest = found
+            numbers = entries[: 2 if family == "identity-plus-ones" else None, index].tolist()
+            return DenseWitness(
+                schedule, floats, steps, norm_factor, family, shape, tuple(numbers), greatest
+            )
+    return None
+
+
+def _failure(sample: Sample, stages: list[Stage], x: Array) -> tuple[int, float] | None:
+    """Which matrix ends highest, and where; of those whose end does not hang on the order of sums.
+
+    A finite end is preferred, since it can be compared with torch's.
+    """
+
+    def ends(matrices: Array, drift: float) -> Array:
+        return sample.pattern.greatest(Runner(sample.pattern, drift).after(stages, matrices))
+
+    greatest = ends(x, 0)
+    failed = np.flatnonzero(greatest > LIMIT)[:_CONFIRMED]
+    for drift in (_DRIFT, -_DRIFT):
+        if failed.size:
+            failed = failed[np.isclose(ends(x[:, failed], drift), greatest[failed], rtol=0.01)]
+    if not failed.size:
+        return None
+    index = int(failed[np.nan_to_num(greatest[failed], posinf=0).argmax()])
+    return index, float(greatest[index])
