@@ -1,32 +1,27 @@
 """`matrix`: what does a schedule do to these matrices?"""
 
-from fnmatch import fnmatchcase
-from functools import partial
 from typing import Any, Unpack
 
 from intervalns.commands.solve import solve
+from intervalns.commands.tensors import each_matrix
 from intervalns.gate import save
 from intervalns.model.claims import Floats
 from intervalns.model.errors import InputError
 from intervalns.model.exact import Number
 from intervalns.model.files import PathLike
-from intervalns.model.messages import quote
 from intervalns.model.progress import Progress, silent
 from intervalns.model.schedule import Schedule
-from intervalns.results.matrices import Analysis, Report, Skipped
+from intervalns.results.matrices import Report
 from intervalns.results.threshold import Threshold
 from intervalns.search.thresholds import served
 from intervalns.sources import options
-from intervalns.sources.arrays import Unsuitable, split
 from intervalns.sources.schedules import ScheduleOptions, Source, odd_schedule
-from intervalns.sources.tensors import Tensor, tensors
 from intervalns.uncertified.polar_error import Job, analyse
 
 BUDGET_SIGMA_MIN = "0.01"
 BUDGET_DELTA = "0.5"
 
 _BUDGET_DIGITS = 4
-_REASONS_SHOWN = 5
 
 
 def matrix(
@@ -54,24 +49,10 @@ def matrix(
     steps = odd_schedule(schedule, **naming)
     arithmetic = options.arithmetic(dtype, kernel, None)
     floats = arithmetic if isinstance(arithmetic, Floats) else None
-    stack = options.flag(stack, "stack")
     budget = _budget(steps, floats, sigma_min, delta)
-    answers: list[Analysis | Skipped] = []
-    with tensors(source) as found:
-        chosen = [each for each in found if only is None or each.name == only]
-        chosen = chosen or [each for each in found if fnmatchcase(each.name, only or "")]
-        if not chosen:
-            raise InputError("there is no tensor" + (f" named like {quote(only)}" if only else ""))
-        job = Job(steps, served(steps), floats)
-        for number, tensor in enumerate(chosen, 1):
-            told = partial(_tell, progress, f"tensor {number} of {len(chosen)}")
-            answers += _answers(tensor, stack, job, told)
-    matrices = tuple(each for each in answers if isinstance(each, Analysis))
-    skipped = tuple(each for each in answers if isinstance(each, Skipped))
-    if not matrices:
-        reasons = [f"\n  {quote(each.name)}: {each.reason}" for each in skipped[:_REASONS_SHOWN]]
-        more = "\n  ..." * (len(skipped) > _REASONS_SHOWN)
-        raise InputError(f"there is no matrix to report on{''.join(reasons)}{more}")
+    job = Job(steps, served(steps), floats)
+    found = each_matrix(source, only, stack, progress, lambda n, v, told: analyse(n, v, job, told))
+    matrices, skipped = found.each, found.skipped
     report = Report(steps, job.served, matrices, skipped, floats, budget)
     save(report.certificates(), output)
     return report
@@ -90,30 +71,4 @@ def _budget(
         sigma_min=BUDGET_SIGMA_MIN if sigma_min is None else sigma_min,
         delta=BUDGET_DELTA if delta is None else delta,
         digits=_BUDGET_DIGITS,
-    )
-
-
-def _tell(progress: Progress, place: str, stage: str) -> None:
-    progress(f"{place}: {stage}")
-
-
-def _answers(tensor: Tensor, stack: bool, job: Job, progress: Progress) -> list[Analysis | Skipped]:
-    """The tensor is in memory only during this call."""
-    progress("reading")
-    try:
-        parts = split(tensor.name, tensor.load(), stack)
-    except (Unsuitable, MemoryError) as error:
-        return [_skipped(tensor.name, error)]
-    answers: list[Analysis | Skipped] = []
-    for name, values in parts:
-        try:
-            answers.append(analyse(name, values, job, progress))
-        except (Unsuitable, MemoryError) as error:
-            answers.append(_skipped(name, error))
-    return answers
-
-
-def _skipped(name: str, error: Unsuitable | MemoryError) -> Skipped:
-    return Skipped(
-        name, "it does not fit in memory" if isinstance(error, MemoryError) else str(error)
     )

@@ -27,7 +27,8 @@ def require_size(shape: tuple[int, ...]) -> None:
 def require_real(dtype: np.dtype[Any]) -> None:
     """Refuse a dtype whose values are not all real numbers within float64."""
     if dtype.kind == "b" or not np.can_cast(dtype, np.float64):
-        hint = " (.npy cannot hold bfloat16: save it as float32)" * (dtype == np.dtype("V2"))
+        was_bf16 = dtype == np.dtype("V2")
+        hint = " (.npy cannot hold bfloat16: save it as float32)" if was_bf16 else ""
         raise Unsuitable(f"its dtype {dtype.name} is not real numbers of up to 64 bits{hint}")
 
 
@@ -72,6 +73,11 @@ def as_matrix(value: Any) -> Array:
         raise Unsuitable("it has integers past 2^53, which float64 would round")
     with np.errstate(invalid="ignore"):  # widening a signalling NaN
         return array.astype(np.float64, copy=False)
+
+
+def flattened(tensor: NDArray[Any]) -> Array:
+    """The matrix with a row for each index of the first axis, as Muon treats a conv filter."""
+    return as_matrix(tensor.reshape(len(tensor), -1))
 
 
 def scaled(matrix: Array) -> tuple[Array, int]:

@@ -56,10 +56,7 @@ def step(x: Array, row: Row) -> Array:
     """One step, by Horner's rule in the smaller of X X^T and X^T X."""
     if x.shape[0] > x.shape[1]:
         return step(x.T, row).T
-    try:
-        *lower, top = map(float, row)
-    except OverflowError as error:
-        raise InputError("a coefficient is too large for float64") from error
+    *lower, top = _floats(row)
     with np.errstate(all="ignore"):
         if not lower:
             return top * x
@@ -70,3 +67,19 @@ def step(x: Array, row: Row) -> Array:
             factor = factor @ gram
         factor[diagonal] += lower[0]
         return factor @ x
+
+
+def on_singular_values(values: Array, schedule: Schedule) -> Array:
+    """What the steps turn each singular value into. An overflow gives inf or nan."""
+    rows = [_floats(row)[::-1] for row in schedule.rows[: schedule.steps]]
+    with np.errstate(all="ignore"):
+        for index in range(schedule.steps):
+            values = values * np.polyval(rows[schedule.index(index)], values * values)
+    return values
+
+
+def _floats(row: Row) -> list[float]:
+    try:
+        return [float(coefficient) for coefficient in row]
+    except OverflowError as error:
+        raise InputError("a coefficient is too large for float64") from error

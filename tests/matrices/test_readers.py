@@ -19,15 +19,15 @@ from support import need_module
 
 from intervalns import InputError
 from intervalns.commands.matrix import matrix
-from intervalns.sources import tensors as readers
 from intervalns.sources.arrays import as_matrix
+from intervalns.sources.tensors import open_tensors
 
 VALUES = np.array([[1.0, 2, 3], [4, 5, 7]])
 
 
 def read(source):
-    with readers.tensors(source) as found:
-        return {tensor.name: as_matrix(tensor.load()).tolist() for tensor in found}
+    with open_tensors(source) as (found, _):
+        return {tensor.full_name: as_matrix(tensor.load()).tolist() for tensor in found}
 
 
 def written(writer, *arrays, **named):
@@ -134,7 +134,7 @@ def test_torch_tensors():
         ("w.safetensors", struct.pack("<Q", 2**62) + b"{}", "not a valid"),
         ("w.safetensors", safetensor("F8_E4M3", [2, 2], 4), "F8_E4M3"),
         ("w.safetensors", safetensor("F32", [0, 2**62], 0), "no matrix|not a valid"),
-        ("w.pt", b"", "never opened"),
+        ("w.pkl", b"", "is not a .safetensors, "),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -146,7 +146,7 @@ def test_files_that_lie_or_cannot_be_read(put, name, data, message):
 def test_a_missing_file_or_a_folder(tmp_path):
     (tmp_path / "folder.npz").mkdir()
     for name in ("missing.npy", "folder.npz"):
-        with pytest.raises(InputError, match="no file"):
+        with pytest.raises(InputError, match=r"no file|has no \.safetensors"):
             read(tmp_path / name)
 
 

@@ -114,7 +114,7 @@ def test_only_chooses_by_name_and_progress_counts_the_chosen():
         dict.fromkeys(["a.w", "b.w", "b.x"], GAUSSIAN), only="*.w", progress=told.append
     )
     assert [each.name for each in report.matrices] == ["a.w", "b.w"]
-    assert told[-1] == "tensor 2 of 2: step 5 of 5"
+    assert told[-1] == "matrix 2 of 2: step 5 of 5"
 
 
 def test_step_errors_against_a_kernel_written_out_by_hand():

@@ -1,12 +1,11 @@
-"""The tensors in a file or a mapping. Headers are read at once, and entries only on demand."""
+"""The tensors in one file. Headers are read at once, and entries only on demand."""
 
 import io
-import os
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from math import prod
 from pathlib import Path
@@ -18,7 +17,9 @@ from safetensors import SafetensorError, safe_open
 
 from intervalns.model.errors import InputError
 from intervalns.model.messages import quote
-from intervalns.sources.arrays import MAX_TENSORS, Unsuitable, as_numpy, require_real, require_size
+from intervalns.sources.arrays import Unsuitable, as_numpy, require_real, require_size
+from intervalns.sources.tensors.checkpoints import checkpoint
+from intervalns.sources.tensors.tensor import Tensor, require_count, unreadable
 
 _MAX_NPY_HEADER = 10_000
 _READABLE = ("F64", "F32", "F16", "BF16", "BOOL", "C64")
@@ -34,48 +35,46 @@ _DAMAGE = (
 )
 
 
-@dataclass(frozen=True)
-class Tensor:
-    """A named tensor. `load` returns its entries, or raises `Unsuitable`."""
+class OpenFile:
+    """Keeps one file open, so that a folder of many takes no more memory than one does."""
 
-    name: str
-    load: Callable[[], NDArray[Any]]
+    def __init__(self) -> None:
+        self._path: Path | None = None
+        self._tensors: list[Tensor] = []
+        self._handles = ExitStack()
+
+    def tensors(self, path: Path) -> list[Tensor]:
+        """The file's tensors. Loading one opens the file again if need be."""
+        return [
+            replace(each, load=partial(self._load, path, place, each.name))
+            for place, each in enumerate(self._open(path))
+        ]
+
+    def close(self) -> None:
+        self._path, self._tensors = None, []
+        self._handles.close()
+
+    def _open(self, path: Path) -> list[Tensor]:
+        if path != self._path:
+            self.close()
+            with reporting_damage(path):
+                self._tensors = READERS[path.suffix.lower()](path, self._handles)
+            self._path = path
+        return self._tensors
+
+    def _load(self, path: Path, place: int, name: str) -> NDArray[Any]:
+        found = self._open(path)
+        if place >= len(found) or found[place].name != name:
+            raise InputError(f"{quote(str(path))} changed while it was being read")
+        with reporting_damage(path):
+            return found[place].load()
 
 
 @contextmanager
-def tensors(source: object) -> Iterator[list[Tensor]]:
-    """The tensors of a path, of a mapping from names to arrays, or of one array."""
-    if isinstance(source, str | os.PathLike):
-        path = Path(source)
-        if path.suffix.lower() not in _READERS:
-            raise InputError(
-                f"{quote(str(path))} is not a .npy, .npz or .safetensors file. A pickle, such as "
-                "a .pt file, is never opened: convert it with safetensors.torch.save_file"
-            )
-        if not path.is_file():
-            raise InputError(f"no file is called {quote(str(path))}")
-        with ExitStack() as files:
-            found = _guarded(path, partial(_READERS[path.suffix.lower()], path, files))
-            yield [Tensor(each.name, partial(_guarded, path, each.load)) for each in found]
-    else:
-        named = source if isinstance(source, Mapping) else {"matrix": source}
-        _require_count(len(named))
-        yield [Tensor(str(name), partial(_in_memory, value)) for name, value in named.items()]
-
-
-def _require_count(count: int) -> None:
-    if count > MAX_TENSORS:
-        raise InputError(f"there are more than the limit of {MAX_TENSORS} tensors")
-
-
-def _in_memory(value: object) -> NDArray[Any]:
-    require_size(getattr(value, "shape", ()))
-    return as_numpy(value)
-
-
-def _guarded(path: Path, read: Callable[[], Any]) -> Any:
+def reporting_damage(path: Path) -> Iterator[None]:
+    """Report a file that cannot be read as bad input."""
     try:
-        return read()
+        yield
     except InputError:
         raise
     except OSError as error:
@@ -108,7 +107,7 @@ def _array(name: str, opener: Callable[[], IO[bytes]], size: int) -> Tensor:
         with opener() as file:
             return npy.read_array(file, allow_pickle=False)
 
-    return Tensor(name, load)
+    return Tensor(name, shape, load)
 
 
 def _npy(path: Path, _: ExitStack) -> list[Tensor]:
@@ -118,7 +117,7 @@ def _npy(path: Path, _: ExitStack) -> list[Tensor]:
 def _npz(path: Path, files: ExitStack) -> list[Tensor]:
     archive = files.enter_context(zipfile.ZipFile(path))
     members = archive.infolist()
-    _require_count(len(members))
+    require_count(len(members))
     # zipfile unpacks the other methods without regard to how much was asked for.
     if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
         raise ValueError("it is compressed in a way that numpy does not write")
@@ -128,21 +127,16 @@ def _npz(path: Path, files: ExitStack) -> list[Tensor]:
 def _member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Tensor:
     """A member that is no readable array is skipped. The others still get their answers."""
     name = member.filename.removesuffix(".npy")
-
-    def load() -> NDArray[Any]:
-        try:
-            array = _array(name, partial(archive.open, member), member.file_size)
-        except ValueError as error:
-            raise Unsuitable(f"it is not an array that numpy can read: {error}") from error
-        return array.load()
-
-    return Tensor(name, load)
+    try:
+        return _array(name, partial(archive.open, member), member.file_size)
+    except ValueError as error:
+        return unreadable(name, f"it is not an array that numpy can read: {error}")
 
 
 def _safetensors(path: Path, files: ExitStack) -> list[Tensor]:
-    file = files.enter_context(safe_open(path, framework="numpy"))
+    file = files.enter_context(safe_open(path, framework="numpy", backend="pread"))
     names = file.keys()
-    _require_count(len(names))
+    require_count(len(names))
 
     def load(name: str) -> NDArray[Any]:
         header = file.get_slice(name)
@@ -154,7 +148,17 @@ def _safetensors(path: Path, files: ExitStack) -> list[Tensor]:
             import ml_dtypes  # noqa: F401  (slow to load; it teaches numpy the name bfloat16)
         return as_numpy(file.get_tensor(name))
 
-    return [Tensor(name, partial(load, name)) for name in names]
+    return [
+        Tensor(name, tuple(file.get_slice(name).get_shape()), partial(load, name)) for name in names
+    ]
 
 
-_READERS = {".npy": _npy, ".npz": _npz, ".safetensors": _safetensors}
+READERS = {
+    ".safetensors": _safetensors,
+    ".npy": _npy,
+    ".npz": _npz,
+    ".pt": checkpoint,
+    ".pth": checkpoint,
+    ".bin": checkpoint,
+    ".ckpt": checkpoint,
+}

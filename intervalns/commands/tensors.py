@@ -1,0 +1,121 @@
+"""Going through the user's matrices one at a time, for `matrix` and for `design`."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from math import prod
+from typing import Any, Generic, TypeVar
+
+from numpy.typing import NDArray
+
+from intervalns.model.errors import InputError
+from intervalns.model.messages import quote
+from intervalns.model.progress import Progress, silent
+from intervalns.results.matrices import Skipped
+from intervalns.results.spectra import Spectra
+from intervalns.sources import options
+from intervalns.sources.arrays import Unsuitable, split
+from intervalns.sources.tensors import Patterns, momentum_key, named_like, open_tensors
+from intervalns.sources.tensors.tensor import Tensor
+from intervalns.uncertified.input_range import quick_singular_values
+
+Answer = TypeVar("Answer")
+Work = Callable[[str, NDArray[Any], Progress], Answer]
+"""What to find for one matrix, given its name and its entries."""
+
+_REASONS_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Answers(Generic[Answer]):
+    """An answer for each matrix, what had none, and the files that were read."""
+
+    each: tuple[Answer, ...]
+    skipped: tuple[Skipped, ...]
+    files: tuple[str, ...]
+
+
+def read_spectra(
+    source: Any, only: Patterns = None, stack: bool = False, progress: Progress = silent
+) -> Spectra:
+    """The normalised singular values of the matrices that `matrix` would report on. Measured."""
+    found = each_matrix(
+        source, only, stack, progress, lambda _, values, __: quick_singular_values(values)
+    )
+    return Spectra(found.each, found.skipped, found.files)
+
+
+def each_matrix(
+    source: Any, only: Patterns, stack: bool, progress: Progress, work: Work[Answer]
+) -> Answers[Answer]:
+    """Do the work on each chosen matrix. There must be at least one that it can be done on."""
+    stack = options.flag(stack, "stack")
+    answers: list[Answer] = []
+    progress("opening the tensors")
+    with open_tensors(source) as (found, files):
+        chosen, skipped = _choose(found, only)
+        done, total = 0, sum(_matrices_in(tensor, stack) for tensor in chosen)
+        for tensor in chosen:
+            for outcome in _outcomes(tensor, stack, work, partial(_tell, progress, done, total)):
+                if isinstance(outcome, Skipped):
+                    skipped.append(outcome)
+                else:
+                    answers.append(outcome)
+            done += _matrices_in(tensor, stack)
+    if not answers:
+        reasons = [f"{quote(each.name)}: {each.reason}" for each in skipped]
+        if len(reasons) > _REASONS_SHOWN:
+            reasons[_REASONS_SHOWN:] = ["..."]
+        raise InputError("\n  ".join(["there is no matrix to report on", *reasons]))
+    return Answers(tuple(answers), tuple(skipped), files)
+
+
+def _choose(found: list[Tensor], only: Patterns) -> tuple[list[Tensor], list[Skipped]]:
+    """Those asked for; else an optimizer's momenta, which are what the steps run on; else all."""
+    if not found:
+        raise InputError("there is no tensor")
+    if chosen := named_like(found, only):
+        return chosen, []
+    key = momentum_key(found)
+    if key is None:
+        return found, []
+    reason = f"it is not the optimizer's {key}. `only` can choose it by name"
+    # What is no matrix, or cannot be read, is skipped later for a reason of its own.
+    others = [each for each in found if each.state != key and len(each.shape) > 1]
+    chosen = [each for each in found if each.state == key or len(each.shape) <= 1]
+    return chosen, [Skipped(each.full_name, reason) for each in others]
+
+
+def _matrices_in(tensor: Tensor, stack: bool) -> int:
+    if len(tensor.shape) < 2:
+        return 0
+    return prod(tensor.shape[:-2]) if stack else 1
+
+
+def _tell(progress: Progress, before: int, total: int, number: int, stage: str) -> None:
+    """A tensor of unknown shape, such as a nested list, is not in the total."""
+    progress(f"matrix {min(before + number, total) or 1} of {total or 1}: {stage}")
+
+
+def _outcomes(
+    tensor: Tensor, stack: bool, work: Work[Answer], tell: Callable[[int, str], None]
+) -> Iterator[Answer | Skipped]:
+    """The tensor is in memory only until this ends."""
+    tell(1, "reading")
+    try:
+        parts = split(tensor.full_name, tensor.load(), stack)
+    except (Unsuitable, MemoryError) as error:
+        yield _skipped(tensor.full_name, error)
+        return
+    for number, (name, values) in enumerate(parts, 1):
+        tell(number, "singular values")
+        try:
+            yield work(name, values, partial(tell, number))
+        except (Unsuitable, MemoryError) as error:
+            yield _skipped(name, error)
+
+
+def _skipped(name: str, error: Unsuitable | MemoryError) -> Skipped:
+    return Skipped(
+        name, "it does not fit in memory" if isinstance(error, MemoryError) else str(error)
+    )

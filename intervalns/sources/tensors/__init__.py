@@ -1,0 +1,70 @@
+"""The user's tensors: in files, folders or memory, and chosen by name."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
+
+from intervalns.model.errors import InputError
+from intervalns.model.messages import quote
+from intervalns.sources.tensors.formats import OpenFile
+from intervalns.sources.tensors.nested import nested_tensors
+from intervalns.sources.tensors.paths import find_files, read_files
+from intervalns.sources.tensors.tensor import Tensor, require_count
+
+Patterns = str | Iterable[str] | None
+
+MOMENTUM_KEYS = ("momentum_buffer", "momentum", "exp_avg")
+"""Where optimizers keep a momentum. Adam's comes last: beside Muon it is for the other layers."""
+
+_NAMES_SHOWN = 3
+
+
+class Found(NamedTuple):
+    """The tensors, and the files that are read for them."""
+
+    tensors: list[Tensor]
+    files: tuple[str, ...]
+
+
+@contextmanager
+def open_tensors(source: Any) -> Iterator[Found]:
+    """The tensors of a path, of a list of paths, of a mapping from names, or of one array."""
+    paths = source if isinstance(source, list | tuple) and source else [source]
+    if all(isinstance(path, str | os.PathLike) for path in paths):
+        files = find_files(paths)
+        read = tuple(str(path) for each in files for path in (each.path, *each.shards))
+        with closing(OpenFile()) as reader:
+            yield Found(read_files(files, reader), read)
+    else:
+        found = nested_tensors(source)
+        require_count(len(found))
+        yield Found(found, ())
+
+
+def named_like(found: list[Tensor], only: Patterns) -> list[Tensor]:
+    """Those that any pattern chooses, in their own order. Each pattern must choose some."""
+    patterns = [only] if isinstance(only, str) else list(only or ())
+    chosen = {place for pattern in patterns for place in _matches(found, pattern)}
+    return [found[place] for place in sorted(chosen)]
+
+
+def _matches(found: list[Tensor], pattern: str) -> list[int]:
+    """An exact name comes before a shell pattern. Either may leave out the file's name."""
+    names = [(each.name, each.full_name) for each in found]
+    places = [place for place, both in enumerate(names) if pattern in both] or [
+        place for place, both in enumerate(names) if any(fnmatchcase(n, pattern) for n in both)
+    ]
+    if not places:
+        examples = ", ".join(quote(each.full_name) for each in found[:_NAMES_SHOWN])
+        raise InputError(
+            f"there is no tensor named like {quote(pattern)}. The names begin with {examples}"
+        )
+    return places
+
+
+def momentum_key(found: list[Tensor]) -> str | None:
+    """The key of the momenta, if the tensors include the state of a torch optimizer."""
+    keys = {each.state for each in found if len(each.shape) > 1}
+    return next((key for key in MOMENTUM_KEYS if key in keys), None)

@@ -1,0 +1,57 @@
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from intervalns import InputError, design, load_schedule, matrix_iterate
+from intervalns.commands.tensors import read_spectra
+from intervalns.uncertified.input_range import best_sigma_min, rms_error
+
+ONE = Fraction(1)
+
+
+def decaying(power):
+    return np.diag(np.arange(1.0, 201) ** -power)
+
+
+@settings(max_examples=30)
+@given(st.tuples(st.integers(1, 9), st.integers(1, 9)), st.integers(0, 2**32), st.integers(0, 12))
+def test_quick_singular_values_agree_with_an_svd(shape, seed, decades):
+    values = np.random.default_rng(seed).normal(size=shape) * np.logspace(0, -decades, shape[1])
+    (found,) = read_spectra(values * 1e200).matrices
+    truth = np.linalg.svd(values / np.linalg.norm(values), compute_uv=False)
+    assert sorted(found) == pytest.approx(sorted(truth), abs=1e-7)
+
+
+def test_each_matrix_counts_equally():
+    tensors = {"small": np.eye(2), "large": decaying(2), "bias": np.ones(3)}
+    spectra = read_spectra(tensors)
+    squares = [np.mean((np.diag(matrix_iterate(tensors[k])) - 1) ** 2) for k in ("small", "large")]
+    assert rms_error(spectra, load_schedule()) == pytest.approx(np.sqrt(np.mean(squares)))
+    assert spectra.share_below(Fraction(1, 2)) == pytest.approx(199 / 200 / 2)
+    assert [each.name for each in spectra.skipped] == ["bias"]
+    assert rms_error(spectra, load_schedule(coeffs="3,1", steps=30)) == np.inf
+
+
+@pytest.mark.parametrize(("power", "degrees"), [(1.5, (5,) * 5), (1, (5,) * 4), (2, (3,) * 9)])
+def test_the_range_chosen_beats_a_wider_and_a_narrower_one(power, degrees):
+    spectra = read_spectra(decaying(power))
+    best = best_sigma_min(spectra, degrees, ONE)
+    wider, chosen, narrower = (
+        rms_error(spectra, design(sigma_min=best * factor, degree=degrees, ideal=True).schedule)
+        for factor in (Fraction(1, 2), 1, 2)
+    )
+    assert chosen < min(wider, narrower)
+
+
+def test_spare_steps_widen_the_range_and_too_few_keep_the_band_usable():
+    assert best_sigma_min(read_spectra(np.eye(4)), (5,) * 8, ONE) < Fraction(1, 1000)
+    least = best_sigma_min(read_spectra(decaying(4)), (3,), ONE)
+    assert design(sigma_min=least, degree=3, steps=1, ideal=True).delta[1] <= 0.8
+
+
+def test_the_top_of_the_range_must_cover_the_tensors():
+    with pytest.raises(InputError, match="above `sigma_max`"):
+        best_sigma_min(read_spectra(np.ones((3, 3))), (5,) * 5, Fraction(1, 2))
