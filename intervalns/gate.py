@@ -15,12 +15,15 @@ from intervalns.model.claims import (
     Claim,
     ConvergenceClaim,
     Floats,
+    MissesClaim,
     Reals,
+    RowFloorClaim,
     StepError,
+    TableFloorClaim,
     Verdict,
 )
 from intervalns.model.errors import InputError, Undecided
-from intervalns.model.exact import text
+from intervalns.model.exact import Interval, text
 from intervalns.model.files import PathLike, write_whole
 from intervalns.model.program import on_diagonal
 from intervalns.model.schedule import Extend, Schedule
@@ -33,12 +36,13 @@ def issue(claim: Claim, verdict: Verdict, proof: Mapping[str, object]) -> Certif
     """Write the certificate out and have the checker accept that very text."""
     document = (
         (
-            f'{{"format": {_format(claim)}, "verdict": "{verdict}",\n'
+            f'{{"format": {_format(claim, proof)}, "verdict": "{verdict}",\n'
             f' "claim": {_encode(claim_fields(claim))},\n'
             f' "proof": {_encode(proof)}}}\n'
         )
         .replace('}, {"cuts"', '},{"cuts"')
         .replace('{"cuts"', '\n  {"cuts"')
+        .replace('}, {"points"', '},\n  {"points"')
     )
     try:
         checker.verify(document)
@@ -50,13 +54,15 @@ def issue(claim: Claim, verdict: Verdict, proof: Mapping[str, object]) -> Certif
     return Certificate(claim, verdict, document)
 
 
-def _format(claim: Claim) -> int:
+def _format(claim: Claim, proof: Mapping[str, object]) -> int:
     """The earliest format that can hold the claim, so that earlier releases can check it too."""
     match claim:
         case BandClaim():
-            return 2 if isinstance(claim.arithmetic, Floats) else 1
+            return 2 if isinstance(claim.arithmetic, Floats) or "inner" in proof else 1
         case ConvergenceClaim():
             return 1
+        case MissesClaim() | TableFloorClaim() | RowFloorClaim():
+            return 2
         case _:
             assert_never(claim)
 
@@ -69,6 +75,14 @@ def claim_fields(claim: Claim) -> dict[str, object]:
         case ConvergenceClaim(schedule, sigma):
             table = _table(schedule, len(schedule.rows), schedule.extend)
             return {"kind": "convergence", **table, "sigma": _texts(sigma), "arithmetic": _REAL}
+        case MissesClaim(of):
+            return {**_band_fields(of), "kind": "misses"}
+        case TableFloorClaim(degrees, sigma, delta):
+            shape: dict[str, object] = {"kind": "table-floor", "degrees": list(degrees)}
+            return {**shape, "sigma": _texts(sigma), "delta": text(delta)}
+        case RowFloorClaim(degree, steps, sigma, cap, delta):
+            shape = {"kind": "row-floor", "degree": degree, "steps": steps}
+            return {**shape, "sigma": _texts(sigma), "cap": text(cap), "delta": text(delta)}
         case _:
             assert_never(claim)
 
@@ -128,12 +142,29 @@ def _texts(numbers: Iterable[Fraction]) -> list[str]:
 def file_name(certificate: Certificate) -> str:
     """A name that tells the claim, with a checksum of it so that no two claims share one."""
     claim = certificate.claim
-    parts = [claim.schedule.name[:40], "sigma", *(text(end)[:12] for end in claim.sigma)]
-    if isinstance(claim, BandClaim):
-        parts += ["band", *(text(end)[:12] for end in claim.band), f"{claim.schedule.steps}steps"]
     checksum = crc32(_encode(claim_fields(claim)).encode())
-    stem = re.sub(r"[^A-Za-z0-9.-]+", "_", "-".join(parts)).lstrip(".-")
+    stem = re.sub(r"[^A-Za-z0-9.-]+", "_", "-".join(_name_parts(claim))).lstrip(".-")
     return f"{stem}-{certificate.verdict}-{checksum:08x}.json"
+
+
+def _name_parts(claim: Claim) -> list[str]:
+    def ends(name: str, interval: Interval) -> list[str]:
+        return [name, *(text(end)[:12] for end in interval)]
+
+    match claim:
+        case BandClaim(schedule, sigma, band):
+            steps = f"{schedule.steps}steps"
+            return [schedule.name[:40], *ends("sigma", sigma), *ends("band", band), steps]
+        case ConvergenceClaim(schedule, sigma):
+            return [schedule.name[:40], *ends("sigma", sigma)]
+        case MissesClaim(of):
+            return [*_name_parts(of), "misses"]
+        case TableFloorClaim(degrees, sigma):
+            return ["table-floor", *ends("sigma", sigma), f"{len(degrees)}steps"]
+        case RowFloorClaim(_, steps, sigma):
+            return ["row-floor", *ends("sigma", sigma), f"{steps}steps"]
+        case _:
+            assert_never(claim)
 
 
 def save(certificates: Mapping[str, Certificate | None], output: PathLike | None) -> list[str]:

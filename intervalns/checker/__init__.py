@@ -7,12 +7,39 @@ Start reading at rules.py. Other packages use only the names gathered here.
 from typing import TYPE_CHECKING
 
 from .bands import orbit
-from .claims import Band, Claim, Convergence, FloatBand, StepErrorBand, Table, Target
+from .claims import (
+    Band,
+    Claim,
+    Convergence,
+    FloatBand,
+    Misses,
+    RowFloor,
+    StepErrorBand,
+    Table,
+    TableFloor,
+    Target,
+)
 from .floats import MAX_WORK as MAX_FLOAT_WORK
+from .floats import inputs as float_inputs
+from .floats import run as float_run
 from .links import cofactors
 from .programs import MAX_OPERATIONS, Stage
-from .proofs import Approach, Chain, Enumeration, FloatWitness, Link, Obstacle, Rise, Trap, Witness
+from .proofs import (
+    Alternation,
+    Approach,
+    Bisection,
+    Chain,
+    Enumeration,
+    FloatWitness,
+    InnerChain,
+    Link,
+    Obstacle,
+    Rise,
+    Trap,
+    Witness,
+)
 from .rejections import PastLimit, Rejected
+from .rounding import constant as float_constant
 from .rules import Certificate, parse, verify
 from .statement import statement
 from .syntax import MAX_BYTES, Polynomial, coefficients
@@ -21,11 +48,12 @@ if TYPE_CHECKING:
     from pathlib import Path
 
 __all__ = [
-    "MAX_FLOAT_WORK", "MAX_OPERATIONS", "Approach", "Band", "Certificate", "Chain", "Claim",
-    "Convergence", "Enumeration", "FloatBand", "FloatWitness", "Link", "Obstacle", "PastLimit",
-    "Polynomial", "Rejected", "Rise", "Stage", "StepErrorBand", "Table", "Target", "Trap",
-    "Witness", "coefficients", "cofactors", "find", "orbit", "parse", "read", "statement",
-    "verify",
+    "MAX_FLOAT_WORK", "MAX_OPERATIONS", "Alternation", "Approach", "Band", "Bisection",
+    "Certificate", "Chain", "Claim", "Convergence", "Enumeration", "FloatBand", "FloatWitness",
+    "InnerChain", "Link", "Misses", "Obstacle", "PastLimit", "Polynomial", "Rejected", "Rise",
+    "RowFloor", "Stage", "StepErrorBand", "Table", "TableFloor", "Target", "Trap", "Witness",
+    "coefficients", "cofactors", "find", "float_constant", "float_inputs", "float_run", "orbit",
+    "parse", "read", "statement", "verify",
 ]  # fmt: skip
 
 

@@ -1,11 +1,11 @@
 """The rules for band claims over the reals, with or without a budget of error at each step."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from math import ceil, floor
 
-from .claims import Band, Row, StepErrorBand, Table, Target
+from .claims import RealBand, Row, StepErrorBand, Table, Target
 from .links import afford, afford_links, hull, image
 from .proofs import Chain, Link, Witness
 from .rejections import require
@@ -32,8 +32,19 @@ def _budget(budgets: Budgets, step: int) -> Fraction:
     return budgets[min(step, len(budgets) - 1)]
 
 
+def budgets_of(claim: RealBand, loop: int | None = None) -> Budgets:
+    """The claim's budgets. A proof with a loop needs the same one at every step."""
+    budgets = claim.budgets if isinstance(claim, StepErrorBand) else ()
+    require(loop is None or len(budgets) <= 1, "steps-do-not-repeat")
+    return budgets
+
+
 def follow(
-    table: Table[Polynomial], start: Interval, links: list[Link], budgets: Budgets = ()
+    table: Table[Polynomial],
+    start: Interval,
+    links: list[Link],
+    budgets: Budgets = (),
+    rule: Callable[[Polynomial, Interval, Link], Interval] = image,
 ) -> list[Interval]:
     """Rule: an orbit from `start` is in the k-th interval after k steps, by induction.
 
@@ -43,7 +54,7 @@ def follow(
     afford_links(table.rows, links, *start, *budgets)
     intervals = [start]
     for step, link in enumerate(links):
-        reached = image(table.row(step), intervals[-1], link)
+        reached = rule(table.row(step), intervals[-1], link)
         if budgets:
             (least, greatest), error = sizes(reached), _budget(budgets, step)
             reached = max(least - error, Fraction(0)), greatest + error
@@ -51,38 +62,37 @@ def follow(
     return intervals
 
 
-def close(table: Table[Row], intervals: list[Interval], j: int) -> None:
-    """Rule: from step j on, an orbit goes round intervals j to m - 1 for ever.
-
-    The last interval, m, lies in interval j, and the steps from m on equal those from j on.
-    """
-    m = len(intervals) - 1
+def repeats(table: Table[Row], m: int, j: int) -> None:
+    """Rule: the steps from m on equal those from j on."""
     cycles = table.extend == "cycle" and (m - j) % len(table.rows) == 0
-    repeats = table.extend == "repeat-last" and j >= len(table.rows) - 1
-    require(cycles or repeats, "steps-do-not-repeat")
-    require(inside(intervals[m], intervals[j]), "loop-not-closed")
+    stays = table.extend == "repeat-last" and j >= len(table.rows) - 1
+    require(cycles or stays, "steps-do-not-repeat")
 
 
-def named(table: Table[Row], target: Target, intervals: list[Interval], j: int | None) -> Interval:
+def close(table: Table[Row], intervals: list[Interval], j: int) -> None:
+    """Rule: if the last interval lies in the j-th, orbits go round from there for ever."""
+    repeats(table, len(intervals) - 1, j)
+    require(inside(intervals[-1], intervals[j]), "loop-not-closed")
+
+
+def named(target: Target, intervals: list[Interval], j: int | None) -> Interval:
     """The hull of the intervals that hold the outputs at the target's steps, with a loop j."""
     m, steps = len(intervals) - 1, target.steps
     if j is None:
         require(m == steps and not target.forever, "step-missed")
         return intervals[m]
-    close(table, intervals, j)
     if target.forever:
         lows, highs = zip(*intervals[min(j, steps) :], strict=True)
         return min(lows), max(highs)
     return intervals[steps if steps <= m else j + (steps - j) % (m - j)]
 
 
-def proved(claim: Band | StepErrorBand, proof: Chain) -> None:
+def proved(claim: RealBand, proof: Chain) -> None:
     """Rule: the chain from sigma is within the band at every step that the claim names."""
-    budgets = claim.budgets if isinstance(claim, StepErrorBand) else ()
-    require(proof.loop is None or len(budgets) <= 1, "steps-do-not-repeat")
-    intervals = follow(claim.table, claim.sigma, proof.links, budgets)
-    outputs = named(claim.table, claim.target, intervals, proof.loop)
-    require(inside(outputs, claim.target.band), "leaves-band")
+    intervals = follow(claim.table, claim.sigma, proof.links, budgets_of(claim, proof.loop))
+    if proof.loop is not None:
+        close(claim.table, intervals, proof.loop)
+    require(inside(named(claim.target, intervals, proof.loop), claim.target.band), "leaves-band")
 
 
 def orbit(
@@ -119,15 +129,15 @@ def arrives(table: Table[Polynomial], witness: Witness, budgets: Budgets = ()) -
     require(inside((Fraction(lo, unit), Fraction(hi, unit)), witness.value), "value-is-off")
 
 
-def escapes(table: Table[Polynomial], witness: Witness, band: Interval) -> None:
+def escapes(table: Table[Polynomial], steps: int, size: Fraction, band: Interval) -> None:
     """Rule: a value of size at least r, with r beyond the band, never comes back.
 
     If |c_n| r^n - (the sum of the lower |c_i| r^i) >= r with n >= 1, then dividing by r^n
     shows the same for every larger r. So |x| >= r gives |p(x)| >= r, for each row still to come.
     """
-    r = floor(sizes(witness.value)[0])
+    r = floor(size)
     require(r > sizes(band)[1], "not-escaped")
-    first = 0 if table.extend == "cycle" else min(witness.steps, len(table.rows) - 1)
+    first = 0 if table.extend == "cycle" else min(steps, len(table.rows) - 1)
     to_come = table.rows[first:]
     afford(to_come, len(to_come), r.bit_length())
     for p in to_come:
@@ -138,12 +148,12 @@ def escapes(table: Table[Polynomial], witness: Witness, band: Interval) -> None:
         require(n >= 1 and least >= r * p.denominator, "may-return")
 
 
-def refuted(claim: Band | StepErrorBand, witness: Witness) -> None:
+def refuted(claim: RealBand, witness: Witness) -> None:
     """Rule: one input is outside the band at a step that the claim names, or escapes before."""
     band, steps, forever = claim.target
     require(claim.sigma[0] <= witness.sigma <= claim.sigma[1], "not-an-input")
-    arrives(claim.table, witness, claim.budgets if isinstance(claim, StepErrorBand) else ())
+    arrives(claim.table, witness, budgets_of(claim))
     require(witness.steps <= steps or forever, "step-not-claimed")
     require(apart(witness.value, band), "meets-band")
     if witness.steps < steps:
-        escapes(claim.table, witness, band)
+        escapes(claim.table, witness.steps, sizes(witness.value)[0], band)

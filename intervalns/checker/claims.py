@@ -6,6 +6,7 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 from .programs import Stage, kernel_stages, read_stages
 from .rejections import require
 from .syntax import (
+    MAX_DEGREE,
     MAX_STEPS,
     Interval,
     Json,
@@ -15,6 +16,7 @@ from .syntax import (
     integer,
     interval,
     items,
+    number,
     numbers,
     polynomial,
     word,
@@ -82,14 +84,55 @@ class Convergence(NamedTuple):
     sigma: Interval
 
 
-Claim = Band | StepErrorBand | FloatBand | Convergence
+RealBand = Band | StepErrorBand
+
+
+class Misses(NamedTuple):
+    """Some output is outside the band after each count up to `steps`; if `forever`, after all."""
+
+    of: RealBand | FloatBand
+
+
+class TableFloor(NamedTuple):
+    """Whatever the odd rows of these degrees, some input ends at least `delta` from 1."""
+
+    degrees: list[int]
+    sigma: Interval
+    delta: Fraction
+
+
+class RowFloor(NamedTuple):
+    """The same for one repeated row, unless an output of some step exceeds `cap` in size."""
+
+    degree: int
+    steps: int
+    sigma: Interval
+    cap: Fraction
+    delta: Fraction
+
+
+Claim = RealBand | FloatBand | Convergence | Misses | TableFloor | RowFloor
 
 _BAND_KEYS = "kind", "rows", "extend", "sigma", "arithmetic", "band", "steps", "forever"
 
 
 def read_claim(value: Json, version: int) -> Claim:
-    if word(entry(value, "kind"), "band", "convergence") == "convergence":
-        return _convergence(value)
+    later_kinds = ("misses", "table-floor", "row-floor") if version > 1 else ()
+    match word(entry(value, "kind"), "band", "convergence", *later_kinds):
+        case "band":
+            return _band(value, version)
+        case "convergence":
+            return _convergence(value)
+        case "misses":
+            return Misses(_band(value, version))
+        case "table-floor":
+            _, degrees, sigma, delta = fields(value, "kind", "degrees", "sigma", "delta")
+            return TableFloor(list(map(_degree, items(degrees, 1))), interval(sigma), number(delta))
+        case _:
+            return _row_floor(value)
+
+
+def _band(value: Json, version: int) -> RealBand | FloatBand:
     arithmetic = entry(value, "arithmetic")
     kind = word(entry(arithmetic, "kind"), "real", "step-error", "diagonal-float")
     if kind == "diagonal-float" and version > 1:
@@ -141,3 +184,16 @@ def _convergence(value: Json) -> Convergence:
     require(sigma[0] >= 0 and sigma[1] > 0, "not-positive")
     require(table.extend, "step-without-row")
     return Convergence(table, odd, sigma)
+
+
+def _degree(value: Json) -> int:
+    require(integer(value, 1, MAX_DEGREE) % 2, "even-degree")
+    return int(value)
+
+
+def _row_floor(value: Json) -> RowFloor:
+    fields(value, "kind", "degree", "steps", "sigma", "cap", "delta")
+    steps, sigma = integer(value["steps"], 1, MAX_STEPS), interval(value["sigma"])
+    cap, delta = number(value["cap"]), number(value["delta"])
+    require(sigma[0] >= 0 and cap > 0, "not-singular-values")
+    return RowFloor(_degree(value["degree"]), steps, sigma, cap, delta)

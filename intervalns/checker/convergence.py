@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 
-from .bands import apart, arrives, close, escapes, follow
+from .bands import apart, arrives, close, escapes, follow, sizes
 from .claims import Convergence, Table
 from .links import afford_links, image, minus, quotient
 from .proofs import Approach, Link, Obstacle, Rise, Trap, Witness
@@ -84,6 +84,6 @@ def refuted(claim: Convergence, proof: Obstacle) -> None:
             require(all(apart(part, _ONE) for part in intervals[chain.loop :]), "trap-holds-one")
         case "escapes", Witness() as witness:
             arrives(claim.table, witness)
-            escapes(claim.table, witness, _ONE)
+            escapes(claim.table, witness.steps, sizes(witness.value)[0], _ONE)
         case _:  # a trap without a loop
             raise Rejected("loop-not-closed")

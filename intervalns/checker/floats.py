@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from fractions import Fraction
 from math import ceil, floor
 
-from .bands import inside, named
+from .bands import inside, named, repeats
 from .claims import FloatBand
 from .programs import Stage
 from .proofs import Enumeration, FloatWitness
@@ -60,19 +60,26 @@ def _extent(values: set[Value]) -> Interval:
     return Fraction(min(values)) / ONE, Fraction(max(values)) / ONE
 
 
-def proved(claim: FloatBand, proof: Enumeration) -> None:
+def ranges(claim: FloatBand, proof: Enumeration) -> list[Interval]:
     """Rule: every input is run. Once the set of values and the rows repeat, so does the rest."""
     afford(claim, proof.counts)
     values = inputs(claim.dtype, claim.sigma)
-    ranges, at_loop = [_extent(values)], None
+    extents, at_loop = [_extent(values)], None
     for step, count in enumerate(proof.counts):
         require(len(values) == count, "count-is-off")
         if step == proof.loop:
             at_loop = values
         values = run(claim.table.row(step), claim.flush, values)
-        ranges.append(_extent(values))
-    outputs = named(claim.table, claim.target, ranges, proof.loop)
-    require(proof.loop is None or values == at_loop, "loop-not-closed")
+        extents.append(_extent(values))
+    if proof.loop is not None:
+        repeats(claim.table, len(proof.counts), proof.loop)
+        require(values == at_loop, "loop-not-closed")
+    return extents
+
+
+def proved(claim: FloatBand, proof: Enumeration) -> None:
+    """Rule: the values are within the band at every step that the claim names."""
+    outputs = named(claim.target, ranges(claim, proof), proof.loop)
     require(outputs == proof.reached, "value-is-off")
     require(inside(outputs, claim.target.band), "leaves-band")
 

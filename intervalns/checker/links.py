@@ -1,5 +1,6 @@
 """The one lemma about polynomials: a link shows that p maps an interval into another."""
 
+from collections.abc import Iterable
 from fractions import Fraction
 from functools import cache
 from itertools import pairwise
@@ -12,22 +13,29 @@ from .syntax import Interval, Polynomial
 MAX_WORK = 10**12
 
 
-def afford(rows: list[Polynomial], cells: int, bits: int) -> None:
-    """Refuse beforehand to bound these rows on so many cells with ends of so many bits."""
-    size = max([len(p.terms) for p in rows])
-    longest = max([c.bit_length() for p in rows for c in (p.denominator, *p.terms)])
+def length(values: Iterable[Fraction | int]) -> int:
+    """The bits of the longest numerator or denominator."""
+    return max([part.bit_length() for x in values for part in x.as_integer_ratio()], default=0)
+
+
+def afford_terms(size: int, longest: int, cells: int, bits: int) -> None:
+    """Refuse beforehand to bound `size` terms of `longest` bits on cells with ends of `bits`."""
     words = bits // 30 + 1
-    work = cells * size**2 * (1000 + (size * words + longest // 30) * words)
-    if work > MAX_WORK:
+    if cells * size**2 * (1000 + (size * words + longest // 30) * words) > MAX_WORK:
         raise PastLimit("too-much-work")
+
+
+def afford(rows: list[Polynomial], cells: int, bits: int) -> None:
+    """The same for these rows."""
+    longest = max([c.bit_length() for p in rows for c in (p.denominator, *p.terms)])
+    afford_terms(max([len(p.terms) for p in rows]), longest, cells, bits)
 
 
 def afford_links(rows: list[Polynomial], links: list[Link], *others: Fraction) -> None:
     """The same for the cells of these links, where `others` may be ends of cells too."""
     ends = [*others, *[x for link in links for x in (*link.cuts, *link.image)]]
-    parts = [part for x in ends for part in x.as_integer_ratio()]
-    parts += [c for link in links for root in link.squares for c in root.terms]
-    afford(rows, sum(len(link.cuts) + 1 for link in links), max(map(int.bit_length, parts)))
+    squares = [c for link in links for root in link.squares for c in root.terms]
+    afford(rows, sum(len(link.cuts) + 1 for link in links), length([*ends, *squares]))
 
 
 @cache

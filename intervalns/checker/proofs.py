@@ -95,7 +95,29 @@ class Obstacle(NamedTuple):
     evidence: Trap | Witness | None
 
 
-Proof = Chain | Witness | Enumeration | FloatWitness | Approach | Obstacle
+class InnerChain(NamedTuple):
+    """A link for each step, whose `image` is a pair that the outputs reach. See inner.py."""
+
+    links: list[Link]
+    loop: int | None
+
+
+class Alternation(NamedTuple):
+    """For each step, points at which the best row is in turn least and greatest."""
+
+    points: list[list[Fraction]]
+
+
+class Bisection(NamedTuple):
+    """Boxes of rows in preorder: the coordinate in which to halve one, or points that refute it."""
+
+    nodes: list[Fraction]
+    bits: int
+    tree: list[int | list[Fraction]]
+
+
+BandProof = Chain | Witness | InnerChain | Enumeration | FloatWitness
+Proof = BandProof | Approach | Obstacle | Alternation | Bisection
 
 
 def _link(value: Json) -> Link:
@@ -152,3 +174,31 @@ def read_obstacle(value: Json) -> Obstacle:
         sigma, links, loop = fields(evidence, "sigma", "links", "loop")
         return Obstacle(reason, Trap(number(sigma), read_chain({"links": links, "loop": loop})))
     return Obstacle(reason, read_witness(evidence) if reason == "escapes" else word(evidence, None))
+
+
+def read_inner_chain(value: Json) -> InnerChain:
+    inner, loop = fields(value, "inner", "loop")
+    links = []
+    for points, pair in (fields(link, "points", "pair") for link in items(inner, 1)):
+        lo, hi = numbers(pair, 2, 2)
+        links.append(Link(numbers(points, 0), (lo, hi), []))
+    return InnerChain(links, _loop(loop, len(links)))
+
+
+def read_refutation(value: Json) -> Witness | InnerChain:
+    return read_witness(value) if entry(value, "inner") is None else read_inner_chain(value)
+
+
+def read_misses(value: Json) -> Enumeration | InnerChain:
+    return read_enumeration(value) if entry(value, "inner") is None else read_inner_chain(value)
+
+
+def read_alternation(value: Json) -> Alternation:
+    return Alternation([numbers(step, 2) for step in items(fields(value, "points")[0], 0)])
+
+
+def read_bisection(value: Json) -> Bisection:
+    nodes, bits, tree = fields(value, "nodes", "bits", "tree")
+    nodes, tree = numbers(nodes, 1), items(tree, 1)
+    tree = [numbers(x, 0) if type(x) is list else integer(x, 0, len(nodes) - 1) for x in tree]
+    return Bisection(nodes, integer(bits, 1, MAX_BITS), tree)

@@ -13,12 +13,14 @@ REASONS = {
     "empty-interval": "an interval is empty",
     "no-format": "it is not a certificate: it has no format number",
     "later-format": "this version does not read its format: is it from a later one?",
+    "needs-format-2": "format 1 has no such proof",
     "too-large": "it is past the limit of",
     "too-much-work": "checking it would take too much work",
     # The claim
     "step-without-row": "a step has no row",
-    "not-singular-values": "that arithmetic needs odd powers, and inputs of at least 0",
+    "not-singular-values": "the claim needs odd powers, and inputs and sizes of at least 0",
     "not-positive": "convergence is about positive inputs only",
+    "even-degree": "a degree is even",
     "budgets": "expected budgets of at least 0: one, or one a step",
     "program": "a program is malformed",
     "constant": "a constant does not fit float32, or a divisor is 0 or not finite",
@@ -54,6 +56,10 @@ REASONS = {
     "one-is-fixed": "1 is a fixed point",
     "not-repelling": "1 is not shown to repel a range of inputs",
     "trap-holds-one": "the trap holds 1",
+    # Floors
+    "points": "the points are not of the right number, order or range",
+    "tree": "the tree has too few boxes, or too many",
+    "floor-too-high": "the proof does not show so high a floor",
 }
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
-from . import bands, convergence, floats, proofs
-from .claims import Band, Claim, Convergence, FloatBand, StepErrorBand, read_claim
+from . import bands, claims, convergence, floats, floors, inner, proofs
+from .claims import Claim, read_claim
 from .rejections import require
 from .syntax import Json, entry, fields, load, word
 
@@ -23,14 +23,17 @@ class Rule(NamedTuple):
 
 
 RULES: dict[tuple[type[Claim], str], Rule] = {
-    (Band, "proved"): Rule(proofs.read_chain, bands.proved),
-    (Band, "refuted"): Rule(proofs.read_witness, bands.refuted),
-    (StepErrorBand, "proved"): Rule(proofs.read_chain, bands.proved),
-    (StepErrorBand, "refuted"): Rule(proofs.read_witness, bands.refuted),
-    (FloatBand, "proved"): Rule(proofs.read_enumeration, floats.proved),
-    (FloatBand, "refuted"): Rule(proofs.read_float_witness, floats.refuted),
-    (Convergence, "proved"): Rule(proofs.read_approach, convergence.proved),
-    (Convergence, "refuted"): Rule(proofs.read_obstacle, convergence.refuted),
+    (claims.Band, "proved"): Rule(proofs.read_chain, bands.proved),
+    (claims.Band, "refuted"): Rule(proofs.read_refutation, inner.refuted),
+    (claims.StepErrorBand, "proved"): Rule(proofs.read_chain, bands.proved),
+    (claims.StepErrorBand, "refuted"): Rule(proofs.read_refutation, inner.refuted),
+    (claims.FloatBand, "proved"): Rule(proofs.read_enumeration, floats.proved),
+    (claims.FloatBand, "refuted"): Rule(proofs.read_float_witness, floats.refuted),
+    (claims.Convergence, "proved"): Rule(proofs.read_approach, convergence.proved),
+    (claims.Convergence, "refuted"): Rule(proofs.read_obstacle, convergence.refuted),
+    (claims.Misses, "proved"): Rule(proofs.read_misses, inner.misses),
+    (claims.TableFloor, "proved"): Rule(proofs.read_alternation, floors.table),
+    (claims.RowFloor, "proved"): Rule(proofs.read_bisection, floors.row),
 }
 
 
@@ -43,7 +46,9 @@ def parse(text: str) -> Certificate:
     _, verdict, stated, proof = fields(document, "format", "verdict", "claim", "proof")
     claim = read_claim(stated, version)
     word(verdict, *(name for kind, name in RULES if kind is type(claim)))
-    return Certificate(verdict, claim, RULES[type(claim), verdict].read(proof))
+    hints = RULES[type(claim), verdict].read(proof)
+    require(version > 1 or not isinstance(hints, proofs.InnerChain), "needs-format-2")
+    return Certificate(verdict, claim, hints)
 
 
 def verify(text: str) -> Certificate:

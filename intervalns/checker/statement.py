@@ -6,12 +6,13 @@ from fractions import Fraction
 from itertools import groupby
 from typing import assert_never
 
-from .claims import Band, Claim, Convergence, FloatBand, StepErrorBand, Table, Target
+from . import claims, proofs
+from .claims import Claim, Table, Target
 from .programs import Stage, kernel_name
-from .proofs import Approach, Chain, Enumeration, FloatWitness, Obstacle, Proof, Witness
 from .rules import Certificate
 from .syntax import Interval, Polynomial, coefficients
 
+_REAL = "in exact real arithmetic"
 _ORDER = {None: "", "repeat-last": "; the last repeats", "cycle": "; the rows cycle"}
 _OBSTACLES = {
     "not-fixed": "1 is not a fixed point of a repeated row, so no input tends to 1",
@@ -33,38 +34,52 @@ def statement(certificate: Certificate) -> str:
 def _claim(claim: Claim) -> tuple[str, str, list[str]]:
     """The scope, the sentence, and the steps that it is about."""
     match claim:
-        case Band(table, odd, sigma, target):
-            return "in exact real arithmetic", _band("", sigma, target), _rows(table, odd)
-        case StepErrorBand(table, sigma, target, budgets):
+        case claims.Band(table, odd, sigma, target):
+            return _REAL, _band("", sigma, target), _rows(table, odd)
+        case claims.StepErrorBand(table, sigma, target, budgets):
             scope = f"with each step within {_numbers(budgets)} of exact in spectral norm"
             return f"for singular values, {scope}", _band("", sigma, target), _rows(table, True)
-        case FloatBand(stages, sigma, target, dtype, flush):
+        case claims.FloatBand(stages, sigma, target, dtype, flush):
             kernel = kernel_name(stages.rows, dtype, flush)
             program = f"the {kernel} kernel" if kernel else "the program below"
             scope = f"for diagonal matrices only, in {dtype} with {program}"
             return scope, _band(f"{dtype} ", sigma, target), _programs(stages, flush)
-        case Convergence(table, odd, sigma):
+        case claims.Convergence(table, odd, sigma):
             sentence = f"every positive sigma in [{_numbers(sigma)}] tends to 1"
-            return "in exact real arithmetic", sentence, _rows(table, odd)
+            return _REAL, sentence, _rows(table, odd)
+        case claims.Misses(of):
+            (scope, _, rows), (band, steps, forever) = _claim(of), of.target
+            counts = "of 1 or more" if forever else f"from 1 to {steps}"
+            sentence = f"some sigma in [{_numbers(of.sigma)}] is outside [{_numbers(band)}]"
+            return scope, f"after each number of steps {counts}, {sentence}", rows
+        case claims.TableFloor(degrees, sigma, delta):
+            shape = f"table of odd rows of degrees at most {', '.join(map(str, degrees))}"
+            return _REAL, f"every {shape} {_floor(sigma, delta)}", []
+        case claims.RowFloor(degree, steps, sigma, cap, delta):
+            shape = f"odd row of degree at most {degree}, repeated to step {steps},"
+            unless = f"or takes one beyond {_number(cap)} in size at some step"
+            return _REAL, f"every {shape} {_floor(sigma, delta)}, {unless}", []
         case _:
             assert_never(claim)
 
 
-def _evidence(claim: Claim, proof: Proof) -> list[str]:
+def _evidence(claim: Claim, proof: proofs.Proof) -> list[str]:
     match proof:
-        case Chain() | Enumeration():
+        case proofs.Chain() | proofs.InnerChain() | proofs.Enumeration():
             return []
-        case Witness(sigma, steps, _, errors, value):
+        case proofs.Alternation() | proofs.Bisection():
+            return []
+        case proofs.Witness(sigma, steps, _, errors, value):
             start = _number(sigma) + (f" with step errors {_numbers(errors)}" if errors else "")
-            early = isinstance(claim, Band | StepErrorBand) and steps < claim.target.steps
+            early = isinstance(claim, claims.RealBand) and steps < claim.target.steps
             when = f"at step {steps}, and never comes back" if early else f"at step {steps}"
             return [f"because sigma = {start} gives a value in [{_numbers(value)}] {when}"]
-        case FloatWitness(sigma, steps, end):
+        case proofs.FloatWitness(sigma, steps, end):
             shown = end if isinstance(end, str) else _number(end)
             return [f"because sigma = {_number(sigma)} gives {shown} at step {steps}"]
-        case Approach():
+        case proofs.Approach():
             return [f"order of convergence: {proof.order}"]
-        case Obstacle(reason, evidence):
+        case proofs.Obstacle(reason, evidence):
             return ["because " + _OBSTACLES[reason].format(evidence and _number(evidence.sigma))]
         case _:
             assert_never(proof)
@@ -73,6 +88,10 @@ def _evidence(claim: Claim, proof: Proof) -> list[str]:
 def _band(dtype: str, sigma: Interval, target: Target) -> str:
     when = f"after step {target.steps}" + (" and all later" if target.forever else "")
     return f"every {dtype}sigma in [{_numbers(sigma)}] is in [{_numbers(target.band)}] {when}"
+
+
+def _floor(sigma: Interval, delta: Fraction) -> str:
+    return f"leaves some sigma in [{_numbers(sigma)}] at least {_number(delta)} from 1"
 
 
 def _rows(table: Table[Polynomial], odd: bool) -> list[str]:

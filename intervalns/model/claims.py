@@ -8,7 +8,7 @@ from intervalns.model.errors import InputError
 from intervalns.model.exact import Interval, text
 from intervalns.model.kernels import CodeKernel, Kernel, NamedKernel
 from intervalns.model.program import Stage
-from intervalns.model.schedule import Schedule
+from intervalns.model.schedule import Degrees, Schedule
 
 Verdict = Literal["proved", "refuted", "undecided"]
 
@@ -98,7 +98,35 @@ class ConvergenceClaim:
         self.schedule.require_extend("a limit")
 
 
-Claim = BandClaim | ConvergenceClaim
+@dataclass(frozen=True)
+class MissesClaim:
+    """No count up to the steps `of` a band claim reaches its band; with `forever`, none at all."""
+
+    of: BandClaim
+
+
+@dataclass(frozen=True)
+class TableFloorClaim:
+    """Any odd rows of at most these degrees leave some input at least `delta` from 1."""
+
+    degrees: Degrees
+    sigma: Interval
+    delta: Fraction
+
+
+@dataclass(frozen=True)
+class RowFloorClaim:
+    """So does any one repeated row, if the outputs of all its steps are at most `cap` in size."""
+
+    degree: int
+    steps: int
+    sigma: Interval
+    cap: Fraction
+    delta: Fraction
+
+
+FloorClaim = TableFloorClaim | RowFloorClaim
+Claim = BandClaim | ConvergenceClaim | MissesClaim | FloorClaim
 
 
 def require_range(sigma: Interval) -> None:

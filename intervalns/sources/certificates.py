@@ -1,5 +1,6 @@
 """Certificates that a user brings: verifying one, and telling which schedule it is about."""
 
+from dataclasses import replace
 from fractions import Fraction
 from itertools import zip_longest
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import assert_never, cast
 from intervalns import checker
 from intervalns.model.algebra import rows_of_stage
 from intervalns.model.claims import Certificate, Floats
-from intervalns.model.errors import IntervalnsError
+from intervalns.model.errors import InputError, IntervalnsError
 from intervalns.model.exact import text
 from intervalns.model.files import PathLike, reading
 from intervalns.model.kernels import KERNELS, Kernel
@@ -47,13 +48,30 @@ def schedule_of(claim: checker.Claim) -> Schedule:
             return Schedule(rows, target.steps, stages.extend)
         case checker.Convergence(table, odd):
             return Schedule(_rows(table, odd), len(table.rows), table.extend, odd)
+        case checker.Misses(of):
+            return schedule_of(of)
+        case checker.TableFloor() | checker.RowFloor():
+            raise InputError(
+                "the certificate is a floor, which speaks of all rows of some degrees and holds "
+                "none. Use the certificate of a band, or the table itself"
+            )
         case _:
             assert_never(claim)
 
 
 def is_endless(claim: checker.Claim) -> bool:
     """Whether a claim speaks of steps without end."""
-    return isinstance(claim, checker.Convergence) or claim.target.forever
+    match claim:
+        case checker.Band() | checker.StepErrorBand() | checker.FloatBand():
+            return claim.target.forever
+        case checker.Misses(of):
+            return is_endless(of)
+        case checker.Convergence():
+            return True
+        case checker.TableFloor() | checker.RowFloor():
+            return False
+        case _:
+            assert_never(claim)
 
 
 def _rows(table: checker.Table[checker.Polynomial], odd: bool) -> tuple[Row, ...]:
@@ -62,9 +80,15 @@ def _rows(table: checker.Table[checker.Polynomial], odd: bool) -> tuple[Row, ...
 
 def difference(claim: checker.Claim, schedule: Schedule) -> str | None:
     """The first way in which a claim is not about the schedule."""
+    if isinstance(claim, checker.TableFloor | checker.RowFloor):
+        return _other_shape(claim, schedule)
     stated = schedule_of(claim)
+    if isinstance(claim, checker.Misses):  # it is about many counts, whichever the schedule has
+        if schedule.extend is None and len(schedule.rows) < stated.steps:
+            return _other_count(stated.steps, schedule)
+        return difference(claim.of, replace(schedule, steps=stated.steps))
     if not isinstance(claim, checker.Convergence) and stated.steps != schedule.steps:
-        return f"it is about {stated.steps} steps, and the schedule has {schedule.steps}"
+        return _other_count(stated.steps, schedule)
     # Two sequences with periods m and n that agree on m + n terms agree for ever.
     settled = 2 * (len(stated.rows) + len(schedule.rows))
     if is_endless(claim):
@@ -78,6 +102,26 @@ def difference(claim: checker.Claim, schedule: Schedule) -> str | None:
                 return f"{where} is {text(old)} here, and {text(new)} in the schedule"
     if isinstance(claim, checker.FloatBand):
         return _other_operations(claim, schedule, steps)
+    return None
+
+
+def _other_count(steps: int, schedule: Schedule) -> str:
+    return f"it is about {steps} steps, and the schedule has {schedule.steps}"
+
+
+def _other_shape(claim: checker.TableFloor | checker.RowFloor, schedule: Schedule) -> str | None:
+    """A floor is about a schedule that has its shape, whatever the digits."""
+    one_row = isinstance(claim, checker.RowFloor)
+    degrees = [claim.degree] * claim.steps if isinstance(claim, checker.RowFloor) else claim.degrees
+    if len(degrees) != schedule.steps:
+        return _other_count(len(degrees), schedule)
+    if not schedule.odd:
+        return "it is about odd rows, and the schedule is a general polynomial"
+    for step, (most, degree) in enumerate(zip(degrees, schedule.degrees, strict=True), 1):
+        if degree > most:
+            return f"step {step} has degree at most {most} here, and {degree} in the schedule"
+    if one_row and len(set(schedule.rows[: schedule.steps])) > 1:
+        return "it is about one repeated row, and the schedule has several"
     return None
 
 

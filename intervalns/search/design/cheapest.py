@@ -6,7 +6,7 @@ from itertools import count
 
 from intervalns.model.exact import Interval
 from intervalns.model.schedule import Degrees, step_products
-from intervalns.search.design.uncertified_floor import delta_at, ratio_after
+from intervalns.search.optimality.tables import best_step, delta_at
 
 _KEPT = 3
 
@@ -39,4 +39,4 @@ def by_cost(
 
 def _advanced(degree: int, ratio: Fraction, delta: Fraction) -> Fraction:
     """Far past the target, 1 is bound enough, and keeps the numbers short."""
-    return Fraction(1) if 1 - ratio < delta / 1000 else ratio_after((degree + 1) // 2, ratio)
+    return Fraction(1) if 1 - ratio < delta / 1000 else best_step((degree + 1) // 2, ratio).ratio
