@@ -1,0 +1,138 @@
+"""A callable as `graph.Code`, which can also be called on a numpy matrix."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from intervalns.model.errors import InputError
+from intervalns.model.graph import Dtype, Refuses, Shape, Trace, Unreadable
+from intervalns.sources.live import binding, frameworks, guards
+from intervalns.sources.live.lines import Lines
+from intervalns.sources.live.values import Array
+
+_FIRST_TRIES: list[tuple[Shape, Dtype]] = [((4, 4), "fp32"), ((4, 4), "bf16"), ((2, 4, 4), "fp32")]
+
+
+class Run(NamedTuple):
+    """A real call: its result, and whether it changed its argument."""
+
+    output: Array
+    changed: bool
+
+
+class LiveCode:
+    """`framework` is torch, jax or numpy, and `file` is the file that the lines are in."""
+
+    def __init__(self, function: Callable[..., Any], steps: int | None = None) -> None:
+        inner = binding.innermost(function)
+        code = getattr(inner, "__code__", None)
+        self._lines = Lines(code.co_filename, code.co_firstlineno) if code else Lines("")
+        own_name = getattr(inner, "__qualname__", repr(inner)).rpartition("<locals>.")[2]
+        self.name = f"{os.path.basename(self.file)}:{own_name}" if code else own_name
+        self._bound = binding.bind(function, self.name, steps)
+        self._steps_unused = steps is not None and self._bound.counter is None
+        self._traces: dict[tuple[Shape, Dtype], Trace] = {}
+        self.framework, self.device = self._choose(frameworks.candidates(inner))
+        self._follow_the_products()
+
+    @property
+    def file(self) -> str:
+        return self._lines.file
+
+    @property
+    def origin(self) -> str:
+        place = f"{_shortest(self.file)}, line {self._lines.first}" if self.file else self.name
+        return "; ".join(filter(None, [place, self._bound.remark, f"run in {self.framework}"]))
+
+    @property
+    def shapes(self) -> Sequence[Shape]:
+        return ()
+
+    def trace(self, shape: Shape, dtype: Dtype) -> Trace:
+        """The call on such an input. Raises `Unreadable` or `Refuses`."""
+        if (shape, dtype) not in self._traces:
+            self._traces[shape, dtype] = self._trace(shape, dtype)
+        if self._steps_unused:
+            raise InputError(f"no one parameter of {self.name} counts its steps: leave out `steps`")
+        return self._traces[shape, dtype]
+
+    def call(self, matrix: Array, dtype: Dtype) -> Array:
+        """The function's real output, in float64. Raises `Refuses` if the function raises."""
+        return self.run(matrix, dtype).output
+
+    def run(self, matrix: Array, dtype: Dtype) -> Run:
+        """The same call, which also takes a complex matrix, as complex64."""
+        framework = frameworks.framework(self.framework)
+        with self._users_code():
+            argument = framework.from_numpy(matrix, dtype, self.device)
+            before = framework.to_numpy(argument)
+            result = framework.call(self._bound.function, argument)
+            output, after = framework.to_numpy(result), framework.to_numpy(argument)
+        if output is None:
+            raise Refuses(f"it returns {type(result).__name__}, not one array")
+        assert before is not None
+        return Run(output, after is None or not np.array_equal(before, after, equal_nan=True))
+
+    def _trace(self, shape: Shape, dtype: Dtype) -> Trace:
+        framework, matrix = frameworks.framework(self.framework), _sample(shape)
+        try:
+            with self._users_code():
+                argument = framework.from_numpy(matrix, dtype, self.device)
+                return framework.trace(self._bound.function, argument, self._lines)
+        except Refuses as error:
+            self.run(matrix, dtype)  # raises, unless the tracing is what it could not take
+            raise Unreadable(f"while it is traced, {error}") from error
+
+    @contextmanager
+    def _users_code(self) -> Iterator[None]:
+        with guards.calling():
+            try:
+                yield
+            except (Unreadable, Refuses):
+                raise
+            except (Exception, SystemExit) as error:
+                raise Refuses(self._lines.raised(error)) from error
+
+    def _choose(self, names: list[str]) -> tuple[str, str]:
+        """The first framework in which it can be traced, or else the first in which it runs."""
+        places = [(name, "cpu") for name in names]
+        runs = []
+        for self.framework, self.device in _with_gpu(places):
+            for shape, dtype in _FIRST_TRIES:
+                try:
+                    self._trace(shape, dtype)
+                    return self.framework, self.device
+                except Refuses:
+                    continue
+                except Unreadable:
+                    with suppress(Refuses, Unreadable):
+                        self.run(_sample(shape), dtype)
+                        runs.append((self.framework, self.device))
+                    break
+        return [*runs, *places][0]
+
+    def _follow_the_products(self) -> None:
+        """Behind a lambda or a thin wrapper, lines are those of the file with the iteration."""
+        products = self._lines.products
+        if products and all(frame.file != self.file for frame in products):
+            self._lines = Lines(products[0].file, products[0].start)
+
+
+def _with_gpu(places: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    """A custom kernel may run only on a GPU, so that is tried last."""
+    yield from places
+    if ("torch", "cpu") in places and sys.modules["torch"].cuda.is_available():
+        yield "torch", "cuda"
+
+
+def _sample(shape: Shape) -> Array:
+    return np.random.default_rng(0).standard_normal(shape, np.float32)
+
+
+def _shortest(path: str) -> str:
+    inside = path.removeprefix(os.getcwd() + os.sep)
+    return inside.rpartition(f"site-packages{os.sep}")[2]

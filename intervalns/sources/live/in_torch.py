@@ -1,0 +1,152 @@
+"""Calling and tracing torch code. The real operations run, and a dispatch mode watches them."""
+
+import importlib
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
+from typing import Any
+
+from intervalns.model import graph
+from intervalns.model.graph import Dtype, Trace, Unreadable
+from intervalns.sources.live import values
+from intervalns.sources.live.lines import Lines, current_stack
+from intervalns.sources.live.memory import Memory, View, unwritten
+from intervalns.sources.live.torch_operations import PRODUCTS, Call, translate
+from intervalns.sources.live.values import DTYPE_NAMES, Array, Value
+
+torch: Any = importlib.import_module("torch")
+_dispatch: Any = importlib.import_module("torch.utils._python_dispatch")
+
+_TAKES_VALUES_OUT = {"numpy", "tolist", "data_ptr", "__array__", "__dlpack__"}
+
+
+def from_numpy(matrix: Array, dtype: Dtype, device: str = "cpu") -> Any:
+    kind = torch.complex64 if matrix.dtype.kind == "c" else getattr(torch, DTYPE_NAMES[dtype])
+    return torch.tensor(matrix.copy(), device=device).to(kind)
+
+
+def to_numpy(array: Any) -> Array | None:
+    if not isinstance(array, torch.Tensor):
+        return None
+    result: Array = array.to(torch.complex128 if array.is_complex() else torch.float64).numpy(
+        force=True
+    )
+    return result
+
+
+def call(function: Callable[[Any], Any], argument: Any) -> Any:
+    with _eager():
+        return function(argument)
+
+
+def trace(function: Callable[[Any], Any], argument: Any, lines: Lines) -> Trace:
+    start = graph.argument(tuple(argument.shape), values.dtype_of(argument.dtype, 0), lines.first)
+    memory = Memory(_view(argument), argument, start)
+    with _eager(), _Exits(memory, lines), _Operations(memory, lines):
+        result = function(argument)
+    if not isinstance(result, torch.Tensor):
+        raise Unreadable("its result is not a tensor")
+    return memory.trace(_view(result), lines.first)
+
+
+@contextmanager
+def _eager() -> Iterator[None]:
+    """As in an optimizer's step, with `torch.compile` doing nothing."""
+    stance: AbstractContextManager[Any] = nullcontext()
+    if "torch._dynamo" in sys.modules:  # else nothing is compiled, and importing it takes seconds
+        stance = torch.compiler.set_stance("force_eager")
+    with stance, torch.no_grad():
+        yield
+
+
+def _view(tensor: Any) -> View:
+    block = tensor.untyped_storage().data_ptr()
+    return View(block, tensor.storage_offset(), tensor.dtype, tuple(tensor.shape), tensor.stride())
+
+
+def _tensors(item: Any) -> list[Any]:
+    if isinstance(item, list | tuple):
+        return [tensor for each in item for tensor in _tensors(each)]
+    return [item] if isinstance(item, torch.Tensor) else []
+
+
+class _Exits(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
+    """The ways out of a tensor that are no operation."""
+
+    def __init__(self, memory: Memory, lines: Lines) -> None:
+        super().__init__()
+        self.memory, self.lines = memory, lines
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if getattr(func, "__name__", "") in _TAKES_VALUES_OUT and self.memory.holds(_view(args[0])):
+            self.memory.escape(values.leaves_the_framework(self.lines.of(current_stack())))
+        return func(*args, **(kwargs or {}))
+
+
+class _Operations(_dispatch.TorchDispatchMode):  # type: ignore[misc]
+    def __init__(self, memory: Memory, lines: Lines) -> None:
+        super().__init__()
+        self.memory, self.lines = memory, lines
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        """Skipping it imports it."""
+        return False
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        with self:  # in inference mode, an operation such as matmul arrives whole
+            if (result := func.decompose(*args, **kwargs)) is not NotImplemented:
+                return result
+        if func.is_view or torch.Tag.inplace_view in func.tags:
+            return func(*args, **kwargs)
+        stack = current_stack()
+        line, name = self.lines.of(stack), func.overloadpacket.__name__.removesuffix("_")
+        if name in PRODUCTS:
+            self.lines.note_product(stack)
+        schema = func._schema.arguments
+        given = {**dict(zip((each.name for each in schema), args, strict=False)), **kwargs}
+        written = [each.name for each in schema if each.alias_info and each.alias_info.is_write]
+        traced = any(self.memory.holds(_view(each)) for each in _tensors([*given.values()]))
+        operands = {
+            key: self._read(item, line)
+            for key, item in given.items()
+            if traced and isinstance(item, torch.Tensor)
+        }
+        result = func(*args, **kwargs)
+        changed = _tensors([given.get(key) for key in written])
+        outputs = [*changed, *(each for each in _tensors(result) if not changed)]
+        if name == "_unsafe_view":
+            return result
+        if traced and not outputs and result is not None:
+            self.memory.escape(values.leaves_the_framework(line))
+        for place, output in enumerate(outputs):
+            meaning = Call(given, operands, output, place, "self" in written, line)
+            if (compute := self._meaning(func, name, meaning, traced)) is not None:
+                self.memory.write(_view(output), output, compute, line)
+        return result
+
+    def _meaning(
+        self, func: Any, name: str, call: Call, traced: bool
+    ) -> Callable[[], Value] | None:
+        """How to work out what an output holds. None for constants."""
+        if "empty" in name:
+            return partial(unwritten, call.line)
+        if torch.Tag.nondeterministic_seeded in func.tags:
+            return partial(values.not_traced, "random numbers", call.line)
+        if name == "eye" and call.output.is_floating_point():
+            return lambda: values.identity(call.output.shape, call.dtype, call.line)
+        if not traced or name.endswith("_like") or name.startswith("new_"):
+            return None
+        return partial(translate, name if func.namespace == "aten" else func.name(), call)
+
+    def _read(self, tensor: Any, line: int) -> Value:
+        if self.memory.holds(view := _view(tensor)):
+            return self.memory.read(view, line)
+        try:
+            dtype = values.dtype_of(tensor.dtype, line) if tensor.is_floating_point() else "fp64"
+            wide = tensor if dtype == "fp64" else tensor.float()
+            return values.constant(wide.numpy(force=True), dtype, line)
+        except Unreadable as error:
+            return error
