@@ -8,6 +8,7 @@ from importlib import import_module
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from intervalns.commands.assertions import assert_audit as assert_audit
     from intervalns.commands.assertions import assert_band as assert_band
     from intervalns.commands.audit import audit as audit
     from intervalns.commands.bound import bound as bound
@@ -49,7 +50,7 @@ if TYPE_CHECKING:
     from intervalns.uncertified.spectrum import singular_values as singular_values
 
 _NAMES = {
-    "commands.assertions": "assert_band",
+    "commands.assertions": "assert_audit assert_band",
     "commands.audit": "audit",
     "commands.bound": "bound",
     "commands.certify": "certify",

@@ -1,5 +1,6 @@
 """`intervalns audit`."""
 
+from functools import partial
 from typing import Any
 
 import click
@@ -7,29 +8,49 @@ import click
 from intervalns.cli import options
 from intervalns.cli.output import progress, show
 from intervalns.cli.saving import keep
+from intervalns.model.errors import InputError
+
+_STATUS = {"passed": 0, "failed": 1, "undecided": 3}
 
 
 @click.command(cls=options.Command)
+@click.argument("file", required=False, metavar="[FILE[:NAME]]")
 @options.schedule
-@options.sigma
+@click.option("--sigma-min", metavar="X", help="The least singular value.  [default: 1e-3]")
+@click.option(
+    "--sigma-max",
+    metavar="X",
+    help="The greatest singular value.  [default: what the code's normalisation allows; else 1]",
+)
+@click.option("--delta", metavar="D", help="Fail if an output ends farther than D from 1.")
+@click.option("--strict", is_flag=True, help="Fail on a warning too.")
 @options.kernel
+@click.option("-v", "--verbose", is_flag=True, help="Show every figure, and programs to reproduce.")
 @options.folder
 @options.as_json
-def command(output: str | None, as_json: bool, **asked: Any) -> int:
-    """Say what a schedule does, and what is wrong with it.
+def command(
+    file: str | None, verbose: bool, output: str | None, as_json: bool, **asked: Any
+) -> int:
+    """Say whether your Newton-Schulz code is safe, and what to fix.
 
-    Exits with 1 if a finding is an error.
+    FILE is a Python file, a notebook, or a file with a table. It is read, and never run. NAME picks
+    a function, a method or a table in it.
+
+    Exits with 1 if there is an error, and with 3 if the code cannot be followed.
 
     \b
     Examples:
-      intervalns audit --schedule examples/train.py
+      intervalns audit examples/train.py
       intervalns audit --schedule cans-nemo  # exit 1
     """
     from intervalns.commands.audit import audit
     from intervalns.render.audit import fields, report
 
+    if file is not None and asked["schedule"] is not None:
+        raise InputError("give the file once: either as FILE or with `schedule`")
+    asked["schedule"] = asked["schedule"] if file is None else file
     with progress():
         result = audit(**options.given(asked))
-    paths = keep(result.profile.certificates(), output, [asked["schedule"]])
-    show(as_json, report, fields, result, paths)
-    return 0 if result else 1
+    paths = keep(result.certificates(), output, [asked["schedule"], asked["kernel"]])
+    show(as_json, partial(report, verbose=verbose), fields, result, paths)
+    return _STATUS[result.verdict]

@@ -57,7 +57,7 @@ schedule = together(
     click.option(
         "--schedule",
         metavar="NAME|FILE[:NAME]",
-        help="A catalogue entry, or a table in your file.  [default: muon]",
+        help="A catalogue entry, or the iteration or table in your file.  [default: muon]",
     ),
     rows,
 )
@@ -70,7 +70,10 @@ target = together(
     click.option("--band", nargs=2, metavar="LO HI", help="The target is [LO, HI]."),
 )
 kernel = click.option(
-    "--kernel", metavar="NAME", help="Whose order of roundings to follow.  [default: fused]"
+    "--kernel",
+    metavar="NAME|FILE",
+    help="The order of operations: fused, fused-gpu, unfused, unfused-paren, optax, or that of "
+    "the loop in a file.  [default: your file's own; else fused]",
 )
 arithmetic = together(
     click.option(

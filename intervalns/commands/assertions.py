@@ -1,9 +1,12 @@
-"""An assertion for users' own test suites."""
+"""Assertions for users' own test suites."""
 
 from typing import Any
 
+from intervalns.commands.audit import audit
 from intervalns.commands.certify import certify
+from intervalns.render.audit import report as audit_report
 from intervalns.render.certify import report
+from intervalns.results.audit import Audit
 from intervalns.results.decision import Decision
 from intervalns.sources.schedules import Source
 
@@ -18,3 +21,15 @@ def assert_band(schedule: Source, **options: Any) -> Decision:
     if not decision:
         raise AssertionError(report(decision))
     return decision
+
+
+def assert_audit(schedule: Source, **options: Any) -> Audit:
+    """Raise `AssertionError` unless the audit passes. The options are those of `audit`.
+
+    The failure says what is wrong and what to do. An undecided audit fails too.
+    """
+    __tracebackhide__ = True
+    result = audit(schedule, **options)
+    if not result:
+        raise AssertionError(audit_report(result, []))
+    return result

@@ -29,10 +29,11 @@ def bound(
     Raises `Diverges` if there is no band, and `Undecided` at a limit. `output` is a folder,
     or a .json file, for the certificates.
     """
+    loaded = load_schedule(schedule, **naming)
     result = enclose(
-        load_schedule(schedule, **naming),
+        loaded,
         options.input_range(sigma_min, sigma_max),
-        options.arithmetic(dtype, kernel, step_error),
+        options.arithmetic(dtype, kernel, step_error, loaded),
         options.accuracy(digits),
         options.digit_limit(max_digits),
     )

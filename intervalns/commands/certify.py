@@ -32,12 +32,13 @@ def certify(
 
     The certificate is in the result, and is written only if `output` names a file.
     """
+    loaded = load_schedule(schedule, **naming)
     claim = BandClaim(
-        load_schedule(schedule, **naming),
+        loaded,
         options.input_range(sigma_min, sigma_max),
         options.target(delta, band),
         options.flag(forever, "forever"),
-        options.arithmetic(dtype, kernel, step_error),
+        options.arithmetic(dtype, kernel, step_error, loaded),
     )
     try:
         decision = decide(claim, options.digit_limit(max_digits))

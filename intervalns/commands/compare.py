@@ -21,7 +21,7 @@ def compare(
     *,
     sigma_min: Number = options.DEFAULT_SIGMA_MIN,
     sigma_max: Number = 1,
-    kernel: str = options.DEFAULT_KERNEL,
+    kernel: str | None = None,
     output: PathLike | None = None,
     progress: Progress = silent,
     **naming: Unpack[ScheduleOptions],
@@ -32,7 +32,7 @@ def compare(
     profiles = []
     for count, schedule in enumerate(loaded, 1):
         progress(f"{schedule.name}, {count} of {len(loaded)}")
-        profiles.append(profile(schedule, sigma, kernel))
+        profiles.append(profile(schedule, sigma, options.floats("bf16", kernel, schedule)))
     save(band_certificates(profiles), output)
     return Results(profiles)
 

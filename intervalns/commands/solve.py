@@ -50,15 +50,16 @@ def solve(
         step_error = 0
     low = options.DEFAULT_SIGMA_MIN if sigma_min is None else sigma_min
     high = 1 if sigma_max is None else sigma_max
+    loaded = load_schedule(schedule, **naming)
     claim = BandClaim(
-        load_schedule(schedule, **naming),
+        loaded,
         options.input_range(
             exact(high, "`sigma_max`") if question == "sigma-min" else low,
             low if question == "sigma-max" else high,
         ),
         options.target(delta, band),
         options.flag(forever, "forever"),
-        options.arithmetic(dtype, kernel, step_error),
+        options.arithmetic(dtype, kernel, step_error, loaded),
     )
     limit = options.digit_limit(max_digits)
     if question == "steps":

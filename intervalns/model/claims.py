@@ -6,7 +6,7 @@ from typing import Literal, assert_never
 
 from intervalns.model.errors import InputError
 from intervalns.model.exact import Interval, text
-from intervalns.model.kernels import CodeKernel, Kernel, NamedKernel
+from intervalns.model.kernels import BorrowedKernel, CodeKernel, Kernel, NamedKernel
 from intervalns.model.program import Stage
 from intervalns.model.schedule import Degrees, Schedule
 
@@ -28,7 +28,7 @@ class Floats:
     def stage(self, schedule: Schedule, index: int) -> Stage:
         """The program and the constants with which the kernel applies a row of the schedule."""
         match self.kernel:
-            case NamedKernel():
+            case NamedKernel() | BorrowedKernel():
                 return self.kernel.stage(schedule.rows[index], self.dtype)
             case CodeKernel():
                 return self.kernel.stage(index, self.dtype)

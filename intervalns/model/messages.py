@@ -9,3 +9,8 @@ def count(number: int, noun: str) -> str:
 def quote(user_text: str) -> str:
     """A user's text, shortened and escaped so that it can stand in a message."""
     return repr(user_text if len(user_text) <= 60 else user_text[:57] + "...")
+
+
+def shape_text(shape: tuple[int, ...]) -> str:
+    """`8 x 64`."""
+    return " x ".join(map(str, shape))

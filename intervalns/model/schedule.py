@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from intervalns.model.errors import InputError
+
+if TYPE_CHECKING:
+    from intervalns.model.kernels import Kernel
 
 Row = tuple[Fraction, ...]
 Extend = Literal["repeat-last", "cycle"]
@@ -19,7 +22,8 @@ class Schedule:
     """Rows of coefficients, and the number of steps to run. Build one with `load_schedule`.
 
     A row `(a, b, c)` is `a x + b x^3 + c x^5`, or `a + b x + c x^2` if `odd` is false. `extend`
-    says which row follows the last. `name` and `origin` are for people and are not compared.
+    says which row follows the last. `name` and `origin` are for people. `kernel` is the
+    order of operations, if the rows were read from code. Those three are not compared.
     """
 
     rows: tuple[Row, ...]
@@ -28,6 +32,7 @@ class Schedule:
     odd: bool = True
     name: str = field(default="custom", compare=False)
     origin: str = field(default="", compare=False)
+    kernel: "Kernel | None" = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if not self.rows or not all(self.rows):

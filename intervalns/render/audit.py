@@ -1,35 +1,76 @@
-"""The answer of `audit`."""
+"""The answer of `audit`. Its first three lines: is it safe, what is wrong, and what to do."""
 
 import textwrap
-from dataclasses import asdict
 
-from intervalns.model.exact import down, interval_text, text
+from intervalns.model.claims import REALS
+from intervalns.model.exact import down, interval_text, outward, text
 from intervalns.model.messages import count
 from intervalns.render import words
-from intervalns.render.compare import gap, profile_fields
-from intervalns.results.audit import Audit
+from intervalns.render.compare import PROFILE_KEYS, gap, profile_fields
+from intervalns.results.audit import Audit, Finding, Rounding
+from intervalns.results.bound import Bound
 from intervalns.results.decision import Witness
-from intervalns.results.profile import Profile
+
+_HOW = {
+    "read": "read without running it",
+    "traced": "traced by running it",
+    "measured": "measured by running it, not proved",
+}
+_GO_ON = "pass `steps` if the count is the cause; or run the function itself, with `run`"
 
 
-def report(result: Audit, paths: list[str]) -> str:
-    findings = result.findings
-    tally = [
-        count(sum(finding.severity == severity for finding in findings), severity)
-        for severity in ("error", "warning")
-    ]
-    lines = [f"{'PASSED' if result.passed else 'FAILED'}: {', '.join(tally)}", ""]
-    lines += words.labelled(_facts(result.profile) + words.written(paths))
-    for finding in findings:
-        lines += ["", _wrap(f"{finding.severity} [{finding.code}]: {finding.message}", "")]
-        if finding.remedy:
+def report(result: Audit, paths: list[str], verbose: bool = False) -> str:
+    """The gravest finding opens the report. Notes and rare figures are for `verbose`."""
+    grave = [finding for finding in result.findings if finding.severity != "note"]
+    notes = [finding for finding in result.findings if finding.severity == "note"]
+    lines = [_verdict(result), *_opening(result, grave)]
+    facts = _facts(result) + (_rare_facts(result) if verbose else []) + words.written(paths)
+    if facts:
+        lines += ["", *words.labelled(facts)]
+    shown = grave[:1] if result.verdict != "undecided" else []
+    for finding in (*grave[len(shown) :], *notes):
+        lines += ["", _wrap(f"{_label(finding)}: {finding.message}", "")]
+        if finding.remedy and (verbose or finding.severity != "note"):
             lines.append(_wrap(f"remedy: {finding.remedy}", "  "))
+        if finding.reproduction and verbose:
+            lines += ["", textwrap.indent(finding.reproduction, "    ")]
     return "\n".join(lines)
 
 
-def fields(result: Audit, paths: list[str]) -> dict[str, object]:
-    listed = [asdict(finding) for finding in result.findings]
-    return {**profile_fields(result.profile), "findings": listed, "certificates": paths}
+def _verdict(result: Audit) -> str:
+    severities = [finding.severity for finding in result.findings]
+    tally = ", ".join(count(severities.count(each), each) for each in ("error", "warning"))
+    subject = result.subject
+    if subject and result.verdict == "undecided":
+        return f"UNDECIDED: {subject.name} could not be followed, so nothing is covered"
+    if subject and result.scope == "iteration":
+        covered = f"the whole iteration in {subject.name}, {_HOW[subject.how]}"
+    elif subject and subject.how == "measured":
+        covered = f"the table. That {subject.name} applies it was {_HOW[subject.how]}"
+    else:
+        covered = "the table only, not the code around it"
+    return f"{result.verdict.upper()}: {tally}. Covers {covered}"
+
+
+def _opening(result: Audit, grave: list[Finding]) -> list[str]:
+    """One line each, however long, so that the first three lines are the whole answer."""
+    if result.verdict == "undecided":
+        named = (
+            "`steps" in result.reason or "`run`" in result.reason or "`sigma_max`" in result.reason
+        )
+        if result.subject and result.subject.how != "read":
+            remedy = "name the table that it should apply, with `schedule` or `coeffs`"
+        else:
+            remedy = "do as that says" if named else _GO_ON
+        return [f"because: {result.reason}", f"remedy: {remedy}"]
+    if not grave:
+        return ["Nothing unsafe was found.", "There is nothing to change."]
+    return [f"{_label(grave[0])}: {grave[0].message}", f"remedy: {grave[0].remedy}"]
+
+
+def _label(finding: Finding) -> str:
+    said = finding.line is None or f"line {finding.line}" in finding.message
+    return f"{finding.severity} [{finding.code}]" + ("" if said else f" at line {finding.line}")
 
 
 def _wrap(line: str, indent: str) -> str:
@@ -43,32 +84,89 @@ def _wrap(line: str, indent: str) -> str:
     )
 
 
-def _facts(profile: Profile) -> words.Facts:
+def _facts(result: Audit) -> words.Facts:
+    profile, subject = result.profile, result.subject
+    if profile is None:
+        facts = [("code", f"{subject.name} ({subject.origin})")] if subject else []
+        return facts + (
+            [("its table", "\n".join(words.rows_text(result.table)))] if result.table else []
+        )
     facts = [
         ("schedule", words.schedule_text(profile.schedule)),
-        ("inputs", f"sigma in {interval_text(profile.sigma)}"),
+        ("inputs", f"sigma in {interval_text(outward(profile.sigma))}, at the first step"),
+        ("outputs", f"{_band(profile.real)}, {words.scope(REALS)}"),
     ]
-    for label, band in (("band", profile.real), ("in bf16", profile.bf16)):
-        if isinstance(band, Witness):
-            facts.append((label, f"none: sigma = {text(band.sigma)} diverges"))
-        else:
-            arithmetic = band.claim.arithmetic
-            shown = words.band_text(band.claim.band, arithmetic)
-            facts.append((label, f"{shown}\n{words.scope(arithmetic)}"))
-    if served := profile.served:
+    if result.roundings:
+        facts.append(("rounded", _rounded(result.roundings)))
+    if subject and subject.norms:
+        least, greatest = subject.norms
         facts.append(
-            (
-                "served",
-                f"from sigma = {text(served.sigma)} up, within {text(served.delta)} of 1",
-            )
+            ("norms", f"a gradient is normalised if its norm is from {least:g} to {greatest:g}")
         )
-    else:
-        facts.append(("served", "none"))
+    return facts
+
+
+def _band(band: Bound | Witness) -> str:
+    if isinstance(band, Witness):
+        return f"no band: sigma = {text(band.sigma)} diverges"
+    return words.band_text(band.claim.band, REALS, 4)
+
+
+def _rounded(roundings: tuple[Rounding, ...]) -> str:
+    rows = [
+        (_band(band), f"{words.working_dtype(floats)}, {floats.kernel.name}")
+        for floats, band in roundings
+    ]
+    caveat = "for diagonal matrices only"
+    if any(words.working_dtype(floats) == "fp32" for floats, _ in roundings):
+        caveat += "; fp32 on a sample: the entries that are bf16 numbers"
+    return "\n".join([*words.columns(rows), caveat])
+
+
+def _rare_facts(result: Audit) -> words.Facts:
+    if (profile := result.profile) is None:
+        return []
+    works = "no input ends within 0.5 of 1"
+    if served := profile.served:
+        works = (
+            f"sigma = {text(served.sigma)}: from there up, all end within {text(served.delta)} of 1"
+        )
     room, limit = profile.headroom, profile.safe.holds
-    reach = f": the output stays in [0, 2] up to sigma = {text(limit)}" if limit else ""
-    facts.append(("headroom", ("none" if room is None else words.percent(room)) + reach))
+    headroom = "none" if room is None else words.percent(room)
+    if limit:
+        headroom += f": the output stays in [0, 2] up to sigma = {text(limit)}"
     best = f"no table of these degrees has delta below {text(down(profile.optimum, 4))}"
     if (rest := gap(profile, 4)) is not None:
         best += f": a gap of at most {text(rest)}"
     cost = count(profile.schedule.products, "matrix product")
-    return [*facts, ("cost", cost), ("best", best)]
+    return [("works from", works), ("headroom", headroom), ("cost", cost), ("best", best)]
+
+
+def fields(result: Audit, paths: list[str]) -> dict[str, object]:
+    """The same for `--json`. A figure that is not known is null."""
+    subject, profile = result.subject, result.profile
+    return {
+        "verdict": result.verdict,
+        "scope": result.scope,
+        "reason": result.reason or None,
+        **(dict.fromkeys(PROFILE_KEYS) if profile is None else profile_fields(profile)),
+        "table": result.table or None,
+        "code": subject and subject._asdict(),
+        "rounded": [_rounding_fields(each) for each in result.roundings],
+        "findings": [
+            {**vars(finding), "example": finding.example and finding.example._asdict()}
+            for finding in result.findings
+        ],
+        "certificates": paths,
+    }
+
+
+def _rounding_fields(rounding: Rounding) -> dict[str, object]:
+    floats, band = rounding
+    return {
+        "dtype": words.working_dtype(floats),
+        "kernel": floats.kernel.name,
+        "scope": words.scope(floats),
+        "sigma": band.claim.sigma if isinstance(band, Bound) else None,
+        "band": band.claim.band if isinstance(band, Bound) else None,
+    }

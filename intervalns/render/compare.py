@@ -10,13 +10,19 @@ from intervalns.results.decision import Witness
 from intervalns.results.profile import Profile
 from intervalns.sources import catalogue
 
+PROFILE_KEYS = (
+    "name", "steps", "products", "schedule", "sigma", "min", "max", "delta", "optimum", "gap",
+    "bf16", "served", "served_within", "headroom",
+)  # fmt: skip
 _HEADINGS = "schedule", "steps", "products", "band", "delta", "best", "bf16", "served", "headroom"
 
 
 def report(profiles: Sequence[Profile], paths: list[str]) -> str:
     read = [each.schedule for each in profiles if each.name not in catalogue.names()]
     facts = [("read", words.schedule_text(schedule)) for schedule in read] + words.written(paths)
-    kernels = " or ".join(dict.fromkeys(words.kernel_text(each.kernel) for each in profiles))
+    kernels = " or ".join(
+        dict.fromkeys(words.kernel_text(each.kernel) for each in profiles if each.kernel)
+    )
     lines = [
         f"Certified for sigma in {interval_text(profiles[0].sigma)}:",
         "",
@@ -63,7 +69,9 @@ def _cells(profile: Profile) -> list[str]:
     ]
 
 
-def _delta(band: Bound | Witness) -> str:
+def _delta(band: Bound | Witness | None) -> str:
+    if band is None:
+        return "unknown"
     return "diverges" if isinstance(band, Witness) else text(up(band.delta[1], 3))
 
 

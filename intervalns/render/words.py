@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
+from itertools import groupby
 from typing import assert_never
 
 from intervalns.model.claims import REALS, Arithmetic, BandClaim, Floats, Reals, StepError, Verdict
@@ -15,7 +16,7 @@ from intervalns.model.exact import (
     text,
     up,
 )
-from intervalns.model.kernels import CodeKernel, Kernel, NamedKernel
+from intervalns.model.kernels import BorrowedKernel, CodeKernel, Kernel, NamedKernel
 from intervalns.model.messages import count
 from intervalns.model.schedule import Row, Schedule
 from intervalns.results.decision import Witness
@@ -41,7 +42,9 @@ def scope(arithmetic: Arithmetic) -> str:
         case Reals():
             return "in exact real arithmetic"
         case Floats(dtype, kernel):
-            return f"for diagonal matrices only, in {dtype} with {kernel_text(kernel)}"
+            working = working_dtype(arithmetic)
+            entries = "" if working == dtype else f" of {dtype} numbers"
+            return f"for diagonal matrices{entries} only, in {working} with {kernel_text(kernel)}"
         case StepError(budgets):
             listed = ", ".join(map(text, budgets))
             return f"for the singular values of any matrix, if each step errs by at most {listed}"
@@ -49,12 +52,20 @@ def scope(arithmetic: Arithmetic) -> str:
             assert_never(arithmetic)
 
 
+def working_dtype(floats: Floats) -> str:
+    """The dtype of the operations. Code in float32 is run on the numbers of a narrower one."""
+    stages = floats.kernel.stages if isinstance(floats.kernel, CodeKernel) else ()
+    dtypes = {operation.dtype for stage in stages for operation in stage.program}
+    substituted = isinstance(floats.kernel, CodeKernel) and floats.kernel.dtype == "fp32"
+    return "fp32" if dtypes == {"fp32"} and not substituted else floats.dtype
+
+
 def kernel_text(kernel: Kernel) -> str:
     """Whose order of roundings this is."""
     match kernel:
         case NamedKernel():
             return f"the {kernel.name} kernel"
-        case CodeKernel():
+        case BorrowedKernel() | CodeKernel():
             return f"the operations of {kernel.name}"
         case _:
             assert_never(kernel)
@@ -71,17 +82,23 @@ def schedule_text(schedule: Schedule, endless: bool = False) -> str:
         title += ", cycling" if schedule.extend == "cycle" else ", repeating the last row"
     if schedule.origin:
         title += f" ({schedule.origin})"
-    lines = [row_text(row) + _in_decimals(row) for row in rows[:_ROWS_SHOWN]]
-    if len(rows) > _ROWS_SHOWN:
-        lines.append(f"and {count(len(rows) - _ROWS_SHOWN, 'more row')}")
-    return "\n".join([title, *lines])
+    return "\n".join([title, *rows_text(rows)])
 
 
-def _in_decimals(row: Row) -> str:
-    """A safety factor leaves fractions that nobody would recognise."""
-    if "/" not in row_text(row):
-        return ""
-    return "\n  about " + row_text(tuple(down(c) if c > 0 else up(c) for c in row))
+def rows_text(rows: Sequence[Row]) -> list[str]:
+    """A line for each of the first rows. A row that repeats at once is shown once."""
+    runs = [(row, len(list(same))) for row, same in groupby(rows)]
+    lines = [_readable(row) + (f", {n} times" if n > 1 else "") for row, n in runs[:_ROWS_SHOWN]]
+    if len(runs) > _ROWS_SHOWN:
+        lines.append(f"and {count(sum(n for _, n in runs[_ROWS_SHOWN:]), 'more row')}")
+    return lines
+
+
+def _readable(row: Row) -> str:
+    """A safety factor leaves long fractions that nobody would recognise. `--json` has them."""
+    if all("/" not in text(c) or c.denominator < 1000 for c in row):
+        return row_text(row)
+    return "about " + row_text(tuple(down(c, 9) if c > 0 else up(c, 9) for c in row))
 
 
 def schedule_fields(schedule: Schedule) -> dict[str, object]:

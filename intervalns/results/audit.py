@@ -2,38 +2,103 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
+from intervalns.model.claims import Certificate, Floats
+from intervalns.model.kernels import NamedKernel
+from intervalns.model.schedule import Row
+from intervalns.results.bound import Bound
+from intervalns.results.decision import Witness
 from intervalns.results.profile import Profile
 
 Severity = Literal["error", "warning", "note"]
-
-
 SEVERITIES = get_args(Severity)
+
+
+class Example(NamedTuple):
+    """An input matrix, as nested lists of numbers of the dtype. `description` names it in words."""
+
+    description: str
+    dtype: str
+    entries: list[Any]
 
 
 @dataclass(frozen=True)
 class Finding:
-    """What was found and what to do about it. `sigma` is an input that shows it, if one can."""
+    """What was found and what to do about it.
+
+    `sigma` is a singular value that shows it, as it enters the first step. For code, `line` is the
+    place, and `example` an input of the function. `reproduction` is a program that shows it.
+    """
 
     code: str
     severity: Severity
     message: str
     remedy: str = ""
     sigma: Fraction | None = None
+    line: int | None = None
+    example: Example | None = None
+    reproduction: str | None = None
+
+
+class Rounding(NamedTuple):
+    """The band in one floating-point arithmetic or, if it overflows, an input that does."""
+
+    floats: Floats
+    band: Bound | Witness
+
+
+class Subject(NamedTuple):
+    """The code that was audited. `how` says whether it was read, traced, or only run."""
+
+    name: str
+    origin: str
+    how: Literal["read", "traced", "measured"]
+    dtypes: tuple[str, ...] = ()
+    norms: tuple[float, float] | None = None
+    """The Frobenius norms, to a power of ten, that its normalisation brings to full size."""
 
 
 @dataclass(frozen=True)
 class Audit:
-    """A schedule's figures, and its findings with the gravest first."""
+    """The findings, gravest first, and the figures of the rows.
 
-    profile: Profile
+    `scope` says whether they cover a whole iteration or only its table. `profile` is None if no
+    rows are known. If the code could not be followed, `reason` says why, and `table` has any rows
+    that were read all the same.
+    """
+
+    profile: Profile | None
     findings: tuple[Finding, ...]
+    scope: Literal["iteration", "table"] = "table"
+    roundings: tuple[Rounding, ...] = ()
+    subject: Subject | None = None
+    strict: bool = False
+    reason: str = ""
+    table: tuple[Row, ...] = ()
+
+    @property
+    def verdict(self) -> Literal["passed", "failed", "undecided"]:
+        """It fails on an error and, if `strict`, on a warning."""
+        failing = ("error", "warning") if self.strict else ("error",)
+        if any(finding.severity in failing for finding in self.findings):
+            return "failed"
+        return "undecided" if self.reason else "passed"
 
     @property
     def passed(self) -> bool:
-        """Whether no finding is an error."""
-        return all(finding.severity != "error" for finding in self.findings)
+        return self.verdict == "passed"
 
     def __bool__(self) -> bool:
         return self.passed
+
+    def certificates(self) -> dict[str, Certificate | None]:
+        """The certificates, under the names that they are saved with."""
+        found = {} if self.profile is None else self.profile.certificates()
+        for number, (floats, band) in enumerate(self.roundings, 1):
+            if isinstance(band, Bound) and band.certificate not in found.values():
+                named = isinstance(floats.kernel, NamedKernel)
+                found[f"{floats.dtype}-{floats.kernel.name if named else number}"] = (
+                    band.certificate
+                )
+        return found

@@ -19,19 +19,19 @@ SAFE = Fraction(0), Fraction(2)
 class Profile:
     """What a schedule does on a range of inputs.
 
-    `real` and `bf16` are its bands or, where it diverges, an input that shows so. `safe` says how
-    large the inputs may be before an output leaves [0, 2]. No table of the same degrees has a
-    delta below `optimum`.
+    `real` and `bf16` are its bands or, where it diverges, an input that shows so. `bf16` and its
+    `kernel` are None for code that has no such band. `safe` says how large the inputs may be before
+    an output leaves [0, 2]. No table of the same degrees has a delta below `optimum`.
     """
 
     schedule: Schedule
     sigma: Interval
     real: Bound | Witness
-    bf16: Bound | Witness
+    bf16: Bound | Witness | None
     served: Served | None
     safe: Threshold
     optimum: Fraction
-    kernel: Kernel
+    kernel: Kernel | None
 
     @property
     def name(self) -> str:

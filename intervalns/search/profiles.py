@@ -1,8 +1,9 @@
 """Certifying the figures that `audit` and `compare` show."""
 
-from intervalns.model.claims import REALS, Arithmetic, BandClaim
+from intervalns.model.claims import REALS, Arithmetic, BandClaim, Floats
 from intervalns.model.errors import InputError
 from intervalns.model.exact import Interval
+from intervalns.model.kernels import CodeKernel
 from intervalns.model.schedule import Schedule
 from intervalns.results.bound import Bound, Diverges
 from intervalns.results.decision import Witness
@@ -11,23 +12,22 @@ from intervalns.results.threshold import Threshold
 from intervalns.search.bounds import enclose
 from intervalns.search.design.uncertified_floor import least_delta
 from intervalns.search.thresholds import served, threshold
-from intervalns.sources import options
 
 
-def profile(schedule: Schedule, sigma: Interval, kernel: str) -> Profile:
-    """Certify a schedule's figures."""
+def profile(schedule: Schedule, sigma: Interval, floats: Floats | None) -> Profile:
+    """Certify a schedule's figures. `floats` is bf16 with its kernel, if it runs in bf16."""
     if not schedule.odd or sigma[0] < 0 or sigma[1] <= 0:
         raise InputError("this speaks of singular values: it needs odd rows and positive inputs")
-    floats = options.floats("bf16", kernel)
+    known = floats and not (isinstance(floats.kernel, CodeKernel) and floats.kernel.doubt)
     return Profile(
         schedule,
         sigma,
         band_or_witness(schedule, sigma),
-        band_or_witness(schedule, sigma, floats),
+        band_or_witness(schedule, sigma, floats) if floats and known else None,
         served(schedule, sigma[1]),
         largest_input(schedule, sigma, SAFE),
         least_delta(schedule.degrees, sigma),
-        floats.kernel,
+        floats.kernel if floats and known else None,
     )
 
 

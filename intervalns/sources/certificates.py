@@ -12,7 +12,7 @@ from intervalns.model.claims import Certificate, Floats
 from intervalns.model.errors import InputError, IntervalnsError
 from intervalns.model.exact import text
 from intervalns.model.files import PathLike, reading
-from intervalns.model.kernels import KERNELS, Kernel
+from intervalns.model.kernels import KERNELS, Kernel, on_gpu
 from intervalns.model.program import Name, Operation, Stage, same_on_diagonal
 from intervalns.model.schedule import Row, Schedule
 
@@ -141,6 +141,8 @@ def _other_operations(claim: checker.FloatBand, schedule: Schedule, steps: range
             for k in steps
         )
 
-    if schedule.odd and any(map(runs_it, KERNELS.values())):
+    own = schedule.kernel
+    kernels = KERNELS.values() if own is None else (own, on_gpu(own) or own)
+    if schedule.odd and any(map(runs_it, kernels)):
         return None
     return f"it has the same polynomials, but other operations and roundings in {claim.dtype}"

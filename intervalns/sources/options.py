@@ -1,15 +1,25 @@
 """The options that several questions share, read into exact values."""
 
+import os
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 from intervalns.model.claims import REALS, Arithmetic, Floats, StepError, require_range
-from intervalns.model.errors import InputError
+from intervalns.model.errors import InputError, Undecided
 from intervalns.model.exact import Interval, Number, exact, whole
 from intervalns.model.formats import find_format
-from intervalns.model.kernels import find_kernel
+from intervalns.model.kernels import (
+    SPELLINGS,
+    CodeKernel,
+    Kernel,
+    RowKernel,
+    find_kernel,
+    for_other_rows,
+)
 from intervalns.model.messages import quote
+from intervalns.model.schedule import Schedule
 from intervalns.sources.rows import is_sequence
+from intervalns.sources.schedules import load_schedule
 
 DEFAULT_SIGMA_MIN = "1e-3"
 DEFAULT_KERNEL = "fused"
@@ -78,18 +88,46 @@ def flag(value: object, keyword: str) -> bool:
     return bool(value)
 
 
-def floats(dtype: str, kernel: str | None) -> Floats:
-    """The arithmetic of a dtype and a kernel."""
+def kernel(name: str | os.PathLike[str] | None) -> RowKernel:
+    """The kernel of that name, or the loop in that `FILE` or `FILE:NAME`, for any rows."""
+    found = _kernel(name, None)
+    if isinstance(found, CodeKernel):
+        raise Undecided(f"{found.name} {found.doubt}. Name another `kernel`")
+    return found
+
+
+def _kernel(name: str | os.PathLike[str] | None, schedule: Schedule | None) -> Kernel:
+    if name is None:
+        return (schedule and schedule.kernel) or find_kernel(DEFAULT_KERNEL)
+    spec = os.fspath(name) if isinstance(name, os.PathLike) else name
+    paths = (
+        (spec, spec.rpartition(":")[0]) if isinstance(spec, str) and spec not in SPELLINGS else ()
+    )
+    if not any(map(os.path.isfile, paths)):
+        return find_kernel(spec)
+    code = load_schedule(name)
+    if code.kernel is None:
+        raise InputError(f"{code.name} is only a table: `kernel` needs a file with an iteration")
+    return code.kernel if schedule and code.rows == schedule.rows else for_other_rows(code.kernel)
+
+
+def floats(dtype: str, kernel: str | None, schedule: Schedule | None = None) -> Floats:
+    """The arithmetic of a dtype. The kernel is by default that of the schedule's own code."""
     find_format(dtype)
-    return Floats(dtype, find_kernel(DEFAULT_KERNEL if kernel is None else kernel))
+    return Floats(dtype, _kernel(kernel, schedule))
 
 
-def arithmetic(dtype: str | None, kernel: str | None, step_error: Budgets | None) -> Arithmetic:
+def arithmetic(
+    dtype: str | None,
+    kernel: str | None,
+    step_error: Budgets | None,
+    schedule: Schedule | None = None,
+) -> Arithmetic:
     """Exact reals, unless `dtype` or `step_error` is given."""
     if dtype is not None and step_error is not None:
         raise InputError("`dtype` and `step_error` answer different questions: give only one")
     if dtype is not None:
-        return floats(dtype, kernel)
+        return floats(dtype, kernel, schedule)
     if kernel is not None:
         raise InputError("`kernel` needs `dtype`: bf16 or fp16")
     if step_error is None:

@@ -7,9 +7,10 @@ from typing import Any, TypedDict, Unpack
 
 from intervalns.model.errors import InputError
 from intervalns.model.exact import Number, exact, text, whole
+from intervalns.model.kernels import for_other_rows
 from intervalns.model.messages import quote
 from intervalns.model.schedule import MAX_STEPS, Extend, Row, Schedule
-from intervalns.sources.rows import Table, read_rows, with_safety
+from intervalns.sources.rows import Found, Table, read_rows, with_safety
 
 Rows = str | Iterable[Any]
 Source = Schedule | os.PathLike[str] | Rows | None
@@ -33,46 +34,68 @@ _KEYWORDS = frozenset(ScheduleOptions.__annotations__)
 
 
 def load_schedule(schedule: Source = None, **options: Unpack[ScheduleOptions]) -> Schedule:
-    """The schedule that the options name; by default Muon's triple for five steps."""
+    """The schedule that the options name; by default Muon's triple for five steps.
+
+    For a file with an iteration, these are the rows that its code really applies.
+    """
+    return schedule_from(find(schedule, **options), **options)
+
+
+def find(schedule: Source, **options: Unpack[ScheduleOptions]) -> Schedule | Found:
+    """What the source holds, before `steps`, `extend` and `safety` are applied to it."""
     if unknown := options.keys() - _KEYWORDS:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    coeffs, poly = options.get("coeffs"), options.get("poly")
-    steps, extend, safety = options.get("steps"), options.get("extend"), options.get("safety")
+    coeffs, poly, steps = options.get("coeffs"), options.get("poly"), options.get("steps")
     if (schedule is not None) + (coeffs is not None) + (poly is not None) > 1:
         raise InputError("give only one of `schedule`, `coeffs` and `poly`")
-    odd = poly is None
     if isinstance(schedule, Schedule):
-        table = Table(schedule.rows, schedule.steps, schedule.name, schedule.origin)
-        odd, extend = schedule.odd, extend or schedule.extend
-    elif poly is not None:
+        return schedule
+    if poly is not None:
         rows = read_rows(poly)
-        table = Table(rows, len(rows), "polynomial")
-    elif coeffs is not None:
-        table = Table(read_rows(coeffs))
-    elif schedule is None or isinstance(schedule, str | os.PathLike):
-        table = _named(DEFAULT if schedule is None else schedule)
+        return Found(Table(rows, len(rows), "polynomial"))
+    if coeffs is None and (schedule is None or isinstance(schedule, str | os.PathLike)):
+        return _named(DEFAULT if schedule is None else schedule, step_count(steps))
+    return Found(Table(read_rows(schedule if coeffs is None else coeffs)))
+
+
+def step_count(steps: int | str | None) -> int | None:
+    """The option `steps`, if it was given."""
+    return None if steps is None else whole(steps, "steps", 1, MAX_STEPS)
+
+
+def schedule_from(found: Schedule | Found, **options: Unpack[ScheduleOptions]) -> Schedule:
+    """The schedule of what was found, with `steps`, `extend` and `safety` applied."""
+    if isinstance(found, Found) and found.code is not None:
+        from intervalns.sources.iterations import schedule_of_code
+
+        found = schedule_of_code(found.code)
+    extend, safety = options.get("extend"), options.get("safety")
+    if isinstance(found, Schedule):
+        table: Table | None = Table(found.rows, found.steps, found.name, found.origin)
+        odd, extend, kernel = found.odd, extend or found.extend, found.kernel
     else:
-        table = Table(read_rows(schedule))
-    if steps is None:
-        steps = table.steps or (len(table.rows) if len(table.rows) > 1 else DEFAULT_STEPS)
+        table, odd, kernel = found.table, options.get("poly") is None, None
+    assert table is not None
+    own_steps = table.steps or (len(table.rows) if len(table.rows) > 1 else DEFAULT_STEPS)
     if safety is not None:
-        table = _guarded(table, exact(safety, "safety"), odd)
-    count = whole(steps, "steps", 1, MAX_STEPS)
-    return Schedule(table.rows, count, extend, odd, table.name, table.origin)
+        table = _with_safety(table, exact(safety, "safety"), odd)
+        kernel = kernel and for_other_rows(kernel)
+    steps = step_count(options.get("steps")) or own_steps
+    return Schedule(table.rows, steps, extend, odd, table.name, table.origin, kernel)
 
 
-def _guarded(table: Table, safety: Fraction, odd: bool) -> Table:
+def _with_safety(table: Table, safety: Fraction, odd: bool) -> Table:
     if safety <= 0:
         raise InputError("safety must be positive")
     rows: list[Row] = [with_safety(row, safety, odd) for row in table.rows]
     return table._replace(rows=tuple(rows), name=f"{table.name} with safety {text(safety)}")
 
 
-def _named(name: str | os.PathLike[str]) -> Table:
+def _named(name: str | os.PathLike[str], steps: int | None) -> Found:
     from intervalns.sources import catalogue
 
     if isinstance(name, str) and name in catalogue.names():
-        return catalogue.entry(name).table
+        return Found(catalogue.entry(name).table)
     spec = os.fspath(name)
     path, colon, inner = spec.rpartition(":")
     if os.path.exists(spec) or not colon:
@@ -81,9 +104,7 @@ def _named(name: str | os.PathLike[str]) -> Table:
         raise InputError(f"no schedule or file is called {quote(path)}. {catalogue.hint(path)}")
     from intervalns.sources.tables import read_file
 
-    table = read_file(path, inner or None, None).table
-    assert table is not None
-    return table
+    return read_file(path, inner or None, steps)
 
 
 def load_several(

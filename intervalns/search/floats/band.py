@@ -13,6 +13,7 @@ from intervalns.gate import issue
 from intervalns.model.claims import BandClaim, Floats
 from intervalns.model.errors import Undecided
 from intervalns.model.exact import Interval, contains, text
+from intervalns.model.kernels import CodeKernel, Kernel
 from intervalns.model.schedule import MAX_STEPS, in_loop
 from intervalns.results.decision import Decision, Witness
 from intervalns.search.floats.diagonal import Diagonal
@@ -133,7 +134,19 @@ def _walk(claim: BandClaim) -> _Walk:
     machine = Diagonal(claim.schedule, claim.arithmetic)
     for step in range(len(claim.schedule.rows[: None if claim.forever else claim.schedule.steps])):
         machine.stage(step)  # refuses a bad row that an early overflow would leave unread
+    _require_whole_segments(claim, claim.arithmetic.kernel)
     return _Walk(claim, machine)
+
+
+def _require_whole_segments(claim: BandClaim, kernel: Kernel) -> None:
+    """The Gram form has a result only at a restart, and its last program is not one step."""
+    if isinstance(kernel, CodeKernel) and not all(stage.program for stage in kernel.stages):
+        steps = claim.schedule.steps
+        if claim.forever or steps > len(kernel.stages) or not kernel.stages[steps - 1].program:
+            raise Undecided(
+                f"{kernel.name} is in the Gram form, and where it would restart in that many "
+                "steps is not known. Name a `kernel` to use instead"
+            )
 
 
 def _unfinished(walk: _Walk) -> Undecided:
