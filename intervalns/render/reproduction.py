@@ -10,6 +10,9 @@ from intervalns.results.decision import Witness
 
 TORCH_DTYPES = {"bf16": "bfloat16", "fp16": "float16", "fp32": "float32", "fp64": "float64"}
 
+PLACE = "{place}"
+"""Stands for the keywords that give a tensor the kernel's dtype and device."""
+
 _SIGNS = {"add": "+", "subtract": "-", "divide": "/"}
 
 
@@ -26,10 +29,12 @@ class _Term(NamedTuple):
         return self.text if plain else f"({self.text})"
 
     def matrix(self, dtype: str) -> "_Term":
-        """As a matrix in that dtype. Only a witness's 1 x 1 matrix ever meets an identity."""
+        """As a matrix in that dtype. An identity meets only the witnesses that are square."""
         name = f"torch.{TORCH_DTYPES[dtype]}"
         if self.scalar:
-            return _Term(f"torch.tensor([[{self.text}]], dtype={name})", False, dtype)
+            scale = "" if self.text == "1" else f"{self.grouped} * "
+            eye = "torch.eye(len(X), device=X.device)"
+            return _Term(f"({scale}{eye}).to({name})", False, dtype)
         return self if self.dtype == dtype else _Term(f"{self.grouped}.to({name})", False, dtype)
 
 
@@ -37,7 +42,8 @@ def _term(operation: Operation, operands: list[_Term]) -> _Term:
     name, dtype, _ = operation
     if all(each.scalar for each in operands):
         if name == "cast":
-            return _Term(f"{operands[0].matrix(dtype).text}.item()", True, dtype)
+            number = f"torch.tensor({operands[0].text}, dtype=torch.{TORCH_DTYPES[dtype]})"
+            return _Term(f"{number}.item()", True, dtype)
         operands = [*operands[:-1], operands[-1].matrix(dtype)]
     match name:
         case "cast":
@@ -85,8 +91,15 @@ def step_source(program: Program, terms: int) -> list[str]:
 
 def reproduction(claim: BandClaim, witness: Witness) -> str:
     """A program that runs a floating-point witness through its kernel, and prints its value."""
-    arithmetic, schedule, steps = claim.arithmetic, claim.schedule, witness.steps
-    assert isinstance(arithmetic, Floats)
+    assert isinstance(claim.arithmetic, Floats)
+    value = witness.value if isinstance(witness.value, str) else float(witness.value[0])
+    start = [f"X = torch.tensor([[{float(witness.sigma)}]], {PLACE})"]
+    lines = run_source(claim.schedule, claim.arithmetic, witness.steps, start)
+    return "\n".join([*lines, f"print(X.item())  # {value}"])
+
+
+def run_source(schedule: Schedule, arithmetic: Floats, steps: int, start: list[str]) -> list[str]:
+    """A program that takes X through the steps. `start` makes X, with `PLACE` for its dtype."""
     stages = [arithmetic.stage(schedule, i) for i in range(min(steps, len(schedule.rows)))]
     programs = list(dict.fromkeys((stage.program, len(stage.constants)) for stage in stages))
     rows = [tuple(map(float, stage.constants)) for stage in stages]
@@ -106,14 +119,12 @@ def reproduction(claim: BandClaim, witness: Witness) -> str:
         lines.append(f"rows = [{entries[0]}]")
     else:
         lines += ["rows = [", *(f"    {entry}," for entry in entries), "]"]
-    value = witness.value if isinstance(witness.value, str) else float(witness.value[0])
-    lines += [
-        f"X = torch.tensor([[{float(witness.sigma)}]], {place})",
+    return [
+        *lines,
+        *(line.replace(PLACE, place) for line in start),
         f"for {variables} in {_order(schedule, len(rows), steps)}:",
         *(f"    {line}" for line in body),
-        f"print(X.item())  # {value}",
     ]
-    return "\n".join(lines)
 
 
 def _order(schedule: Schedule, rows: int, steps: int) -> str:
