@@ -4,7 +4,7 @@ import json
 import os
 import re
 from binascii import crc32
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import assert_never
 
@@ -24,7 +24,7 @@ from intervalns.model.claims import (
 )
 from intervalns.model.errors import InputError, Undecided
 from intervalns.model.exact import Interval, text
-from intervalns.model.files import PathLike, write_whole
+from intervalns.model.files import PathLike, refuse_overwrite, write_whole
 from intervalns.model.program import on_diagonal
 from intervalns.model.schedule import Extend, Schedule
 
@@ -167,8 +167,12 @@ def _name_parts(claim: Claim) -> list[str]:
             assert_never(claim)
 
 
-def save(certificates: Mapping[str, Certificate | None], output: PathLike | None) -> list[str]:
-    """Write named certificates, if asked to, and return their paths.
+def save(
+    certificates: Mapping[str, Certificate | None],
+    output: PathLike | None,
+    inputs: Sequence[object] = (),
+) -> list[str]:
+    """Write named certificates, if asked to, and return their paths. No input is overwritten.
 
     In a folder each is NAME.json. Given FILE.json, the first is that and the rest FILE.NAME.json.
     """
@@ -176,14 +180,15 @@ def save(certificates: Mapping[str, Certificate | None], output: PathLike | None
         return []
     place = os.fspath(output)
     if place == "-":
-        raise InputError("there may be several certificates: give -o a folder or a .json file")
-    paths = []
+        raise InputError("there may be several certificates: give a folder or a .json file")
+    files = {}
     for index, (name, certificate) in enumerate(certificates.items()):
-        if certificate is None:
-            continue
+        path = os.path.join(place, f"{name}.json")
         if place.endswith(".json"):
-            paths.append(f"{place.removesuffix('.json')}.{name}.json" if index else place)
-        else:
-            paths.append(os.path.join(place, f"{name}.json"))
-        write_whole(paths[-1], certificate.text.encode())
-    return paths
+            path = f"{place.removesuffix('.json')}.{name}.json" if index else place
+        if certificate is not None:
+            refuse_overwrite(path, inputs)
+            files[path] = certificate.text.encode()
+    for path, data in files.items():
+        write_whole(path, data)
+    return list(files)

@@ -7,7 +7,6 @@ import click
 
 from intervalns.cli import options
 from intervalns.cli.output import progress, show
-from intervalns.cli.saving import keep
 from intervalns.model.errors import InputError
 
 _STATUS = {"passed": 0, "failed": 1, "undecided": 3}
@@ -15,6 +14,11 @@ _STATUS = {"passed": 0, "failed": 1, "undecided": 3}
 
 @click.command(cls=options.Command)
 @click.argument("file", required=False, metavar="[FILE[:NAME]]")
+@click.option(
+    "--run",
+    metavar="FILE.py:FUNCTION",
+    help="Import and run this function instead; or module:function.",
+)
 @options.schedule
 @click.option("--sigma-min", metavar="X", help="The least singular value.  [default: 1e-3]")
 @click.option(
@@ -25,6 +29,7 @@ _STATUS = {"passed": 0, "failed": 1, "undecided": 3}
 @click.option("--delta", metavar="D", help="Fail if an output ends farther than D from 1.")
 @click.option("--strict", is_flag=True, help="Fail on a warning too.")
 @options.kernel
+@options.shape
 @click.option("-v", "--verbose", is_flag=True, help="Show every figure, and programs to reproduce.")
 @options.folder
 @options.as_json
@@ -44,6 +49,7 @@ def command(
       intervalns audit --schedule cans-nemo  # exit 1
     """
     from intervalns.commands.audit import audit
+    from intervalns.gate import save
     from intervalns.render.audit import fields, report
 
     if file is not None and asked["schedule"] is not None:
@@ -51,6 +57,6 @@ def command(
     asked["schedule"] = asked["schedule"] if file is None else file
     with progress():
         result = audit(**options.given(asked))
-    paths = keep(result.certificates(), output, [asked["schedule"], asked["kernel"]])
+    paths = save(result.certificates(), output, [asked["schedule"], asked["kernel"], asked["run"]])
     show(as_json, partial(report, verbose=verbose), fields, result, paths)
     return _STATUS[result.verdict]

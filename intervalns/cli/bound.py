@@ -6,7 +6,6 @@ import click
 
 from intervalns.cli import options
 from intervalns.cli.output import progress, show
-from intervalns.cli.saving import keep
 
 
 @click.command(cls=options.Command)
@@ -25,6 +24,7 @@ def command(output: str | None, as_json: bool, **asked: Any) -> int:
       intervalns bound --schedule you-5 --sigma-min 0.01 --digits 20
     """
     from intervalns.commands.bound import bound
+    from intervalns.gate import save
     from intervalns.render import bound as render
     from intervalns.results.bound import Diverges
 
@@ -33,9 +33,9 @@ def command(output: str | None, as_json: bool, **asked: Any) -> int:
             result = bound(**options.given(asked))
     except Diverges as divergence:
         decision = divergence.decision
-        paths = keep({"diverges": decision.certificate}, output, [asked["schedule"]])
+        paths = save({"diverges": decision.certificate}, output, [asked["schedule"]])
         show(as_json, render.divergence_report, render.divergence_fields, decision, paths)
         return 1
-    paths = keep(result.certificates(), output, [asked["schedule"]])
+    paths = save(result.certificates(), output, [asked["schedule"]])
     show(as_json, render.report, render.fields, result, paths)
     return 0

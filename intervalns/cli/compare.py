@@ -6,7 +6,6 @@ import click
 
 from intervalns.cli import options
 from intervalns.cli.output import progress, show
-from intervalns.cli.saving import keep
 
 
 @click.command(cls=options.Command)
@@ -14,6 +13,7 @@ from intervalns.cli.saving import keep
 @options.several
 @options.sigma
 @options.kernel
+@options.shape
 @options.folder
 @options.as_json
 def command(
@@ -30,10 +30,11 @@ def command(
       intervalns compare muon you-5 polar-express-nanogpt examples/train.py
     """
     from intervalns.commands.compare import band_certificates, compare
+    from intervalns.gate import save
     from intervalns.render.compare import fields, report
 
     with progress() as told:
         results = compare([*schedules, *schedule], **options.given(asked), progress=told)
-    paths = keep(band_certificates(results), output, [*schedules, *schedule])
+    paths = save(band_certificates(results), output, [*schedules, *schedule])
     show(as_json, report, fields, results, paths)
     return 0

@@ -6,7 +6,7 @@ import click
 
 from intervalns.cli import options
 from intervalns.cli.output import progress, say
-from intervalns.cli.saving import refuse_overwrite
+from intervalns.model.files import refuse_overwrite
 
 
 @click.command(cls=options.Command)

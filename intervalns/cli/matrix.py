@@ -6,7 +6,6 @@ import click
 
 from intervalns.cli import options
 from intervalns.cli.output import progress, show
-from intervalns.cli.saving import keep
 
 
 @click.command(cls=options.Command)
@@ -39,10 +38,11 @@ def command(file: str, output: str | None, as_json: bool, **asked: Any) -> int:
       intervalns matrix gradients.npz --steps 7 --dtype bf16
     """
     from intervalns.commands.matrix import matrix
+    from intervalns.gate import save
     from intervalns.render.matrix import fields, report
 
     with progress() as told:
         result = matrix(file, progress=told, **options.given(asked))
-        paths = keep(result.certificates(), output, [file, asked["schedule"]])
+        paths = save(result.certificates(), output, [file, asked["schedule"]])
     show(as_json, report, fields, result, paths)
     return 0

@@ -92,6 +92,7 @@ max_digits = click.option(
 several = together(
     click.option("--schedule", metavar="NAME|FILE[:NAME]", multiple=True, help="One more."), rows
 )
+shape = click.option("--shape", metavar="MxN", help="Count FLOPs for a matrix of this shape.")
 forever = click.option("--forever", is_flag=True, help="For every number of steps from --steps on.")
 digits = click.option("--digits", metavar="D", help="Significant digits wanted.  [default: 15]")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

@@ -6,7 +6,6 @@ import click
 
 from intervalns.cli import options
 from intervalns.cli.output import STATUS, progress, show
-from intervalns.cli.saving import keep
 
 
 @click.command(cls=options.Command)
@@ -32,11 +31,12 @@ def command(question: Any, output: str | None, as_json: bool, **asked: Any) -> i
       intervalns solve steps --sigma-min 1e-6 --delta 0.32
     """
     from intervalns.commands.solve import solve
+    from intervalns.gate import save
     from intervalns.render.solve import fields, report
 
     with progress() as told:
         result = solve(question, **options.given(asked), progress=told)
-    show(as_json, report, fields, result, keep(result.certificates(), output, [asked["schedule"]]))
+    show(as_json, report, fields, result, save(result.certificates(), output, [asked["schedule"]]))
     if result.holds is None:
         return 1
     return 0 if result else STATUS["undecided"]

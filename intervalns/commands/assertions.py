@@ -1,5 +1,6 @@
 """Assertions for users' own test suites."""
 
+from collections.abc import Callable
 from typing import Any
 
 from intervalns.commands.audit import audit
@@ -23,7 +24,7 @@ def assert_band(schedule: Source, **options: Any) -> Decision:
     return decision
 
 
-def assert_audit(schedule: Source, **options: Any) -> Audit:
+def assert_audit(schedule: Source | Callable[..., Any], **options: Any) -> Audit:
     """Raise `AssertionError` unless the audit passes. The options are those of `audit`.
 
     The failure says what is wrong and what to do. An undecided audit fails too.

@@ -37,5 +37,5 @@ def bound(
         options.accuracy(digits),
         options.digit_limit(max_digits),
     )
-    save(result.certificates(), output)
+    save(result.certificates(), output, [schedule, kernel])
     return result

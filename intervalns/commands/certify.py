@@ -6,7 +6,7 @@ from typing import Unpack
 from intervalns.model.claims import BandClaim
 from intervalns.model.errors import Undecided
 from intervalns.model.exact import Number
-from intervalns.model.files import PathLike, write_whole
+from intervalns.model.files import PathLike, refuse_overwrite, write_whole
 from intervalns.results.decision import Decision
 from intervalns.search.bands import decide
 from intervalns.sources import options
@@ -45,5 +45,6 @@ def certify(
     except Undecided as limit:
         return Decision(claim, "undecided", reason=str(limit))
     if output is not None and decision.certificate:
+        refuse_overwrite(output, [schedule, kernel])
         write_whole(output, decision.certificate.text.encode())
     return decision

@@ -1,19 +1,20 @@
 """`compare`: the same certified figures for several schedules."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Unpack
 
 from intervalns.gate import file_name, save
 from intervalns.model.claims import Certificate
 from intervalns.model.exact import Number
 from intervalns.model.files import PathLike
+from intervalns.model.flops import read_shape
 from intervalns.model.progress import Progress, silent
 from intervalns.results.bound import Bound
 from intervalns.results.profile import Profile
 from intervalns.results.several import Results
 from intervalns.search.profiles import profile
 from intervalns.sources import catalogue, options
-from intervalns.sources.schedules import ScheduleOptions, Source, load_several
+from intervalns.sources.schedules import ScheduleOptions, Source, load_several, several
 
 
 def compare(
@@ -22,22 +23,26 @@ def compare(
     sigma_min: Number = options.DEFAULT_SIGMA_MIN,
     sigma_max: Number = 1,
     kernel: str | None = None,
+    shape: str | Sequence[int] | None = None,
     output: PathLike | None = None,
     progress: Progress = silent,
     **naming: Unpack[ScheduleOptions],
 ) -> Results[Profile]:
-    """Profile several schedules; by default the whole catalogue."""
+    """Profile several schedules; by default the whole catalogue. With `shape`, count FLOPs."""
     sigma = options.input_range(sigma_min, sigma_max)
-    loaded = load_several(schedules, catalogue.names(), naming)
+    size = None if shape is None else read_shape(shape)
+    sources = several(schedules)
+    loaded = load_several(sources, catalogue.names(), naming)
     profiles = []
     for count, schedule in enumerate(loaded, 1):
         progress(f"{schedule.name}, {count} of {len(loaded)}")
-        profiles.append(profile(schedule, sigma, options.floats("bf16", kernel, schedule)))
-    save(band_certificates(profiles), output)
+        profiles.append(profile(schedule, sigma, options.floats("bf16", kernel, schedule), size))
+    save(band_certificates(profiles), output, [*sources, kernel])
     return Results(profiles)
 
 
 def band_certificates(profiles: list[Profile]) -> dict[str, Certificate | None]:
-    """Each profile's band over the reals, named after its claim."""
+    """Each profile's band over the reals and its floor, named after their claims."""
     certificates = [p.real.certificate for p in profiles if isinstance(p.real, Bound)]
+    certificates += [p.floor.certificate for p in profiles if p.floor is not None]
     return {file_name(c).removesuffix(".json"): c for c in certificates}

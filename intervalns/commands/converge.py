@@ -10,7 +10,7 @@ from intervalns.gate import issue
 from intervalns.model.claims import ConvergenceClaim
 from intervalns.model.errors import InputError, Undecided
 from intervalns.model.exact import Number, interval_text, outward, text
-from intervalns.model.files import PathLike, write_whole
+from intervalns.model.files import PathLike, refuse_overwrite, write_whole
 from intervalns.results.convergence import Convergence
 from intervalns.search.reals import convergence as search
 from intervalns.search.reals.curve import Curve, polynomial
@@ -42,6 +42,7 @@ def converge(
     except Undecided as limit:
         result = Convergence(claim, "undecided", reason=str(limit))
     if output is not None and result.certificate:
+        refuse_overwrite(output, [schedule])
         write_whole(output, result.certificate.text.encode())
     return replace(result, overshoot=_overshoot(rows[-1]))
 

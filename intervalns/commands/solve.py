@@ -67,5 +67,5 @@ def solve(
         result = Threshold(question, *least_steps(claim, capped, limit, progress))
     else:
         result = threshold(question, claim, options.accuracy(digits), limit)
-    save(result.certificates(), output)
+    save(result.certificates(), output, [schedule, kernel])
     return result

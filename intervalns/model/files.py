@@ -1,7 +1,7 @@
 """Files: a clear error if one cannot be read, and writing whole or not at all."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from intervalns.model.errors import InputError
@@ -45,3 +45,13 @@ def _replace(target: str, data: bytes) -> None:
     finally:
         with suppress(FileNotFoundError):
             os.unlink(draft)
+
+
+def refuse_overwrite(output: PathLike | None, inputs: Iterable[object]) -> None:
+    """An output file must not be one that is being read. Inputs may be `FILE:NAME`, or no path."""
+    if output is None or not os.path.isfile(output):
+        return
+    for name in (os.fspath(each) for each in inputs if isinstance(each, str | os.PathLike)):
+        for path in (name, name.rpartition(":")[0]):
+            if os.path.exists(path) and os.path.samefile(path, output):
+                raise InputError(f"writing {os.fspath(output)} would overwrite a file being read")

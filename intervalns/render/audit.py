@@ -5,7 +5,7 @@ import textwrap
 from intervalns.model.claims import REALS
 from intervalns.model.exact import down, interval_text, outward, text
 from intervalns.model.messages import count
-from intervalns.render import words
+from intervalns.render import dense, words
 from intervalns.render.compare import PROFILE_KEYS, gap, profile_fields
 from intervalns.results.audit import Audit, Finding, Rounding
 from intervalns.results.bound import Bound
@@ -98,6 +98,8 @@ def _facts(result: Audit) -> words.Facts:
     ]
     if result.roundings:
         facts.append(("rounded", _rounded(result.roundings)))
+    if profile.flops is not None:
+        facts.append(("FLOPs", f"{profile.flops:.4g} for one matrix of that shape"))
     if subject and subject.norms:
         least, greatest = subject.norms
         facts.append(
@@ -139,7 +141,9 @@ def _rare_facts(result: Audit) -> words.Facts:
     if (rest := gap(profile, 4)) is not None:
         best += f": a gap of at most {text(rest)}"
     cost = count(profile.schedule.products, "matrix product")
-    return [("works from", works), ("headroom", headroom), ("cost", cost), ("best", best)]
+    facts = [("works from", works), ("headroom", headroom), ("cost", cost), ("best", best)]
+    unbroken = profile.floats and profile.dense is None
+    return facts + ([("dense", dense.NONE_FOUND)] if unbroken else [])
 
 
 def fields(result: Audit, paths: list[str]) -> dict[str, object]:

@@ -4,31 +4,29 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from intervalns.model.exact import SHOWN_DIGITS, down, interval_text, outward, text, up
-from intervalns.render import words
+from intervalns.render import dense, words
 from intervalns.results.bound import Bound
 from intervalns.results.decision import Witness
 from intervalns.results.profile import Profile
+from intervalns.results.threshold import SERVED_WITHIN
 from intervalns.sources import catalogue
 
 PROFILE_KEYS = (
     "name", "steps", "products", "schedule", "sigma", "min", "max", "delta", "optimum", "gap",
-    "bf16", "served", "served_within", "headroom",
+    "bf16", "served", "served_within", "headroom", "dense", "flops",
 )  # fmt: skip
-_HEADINGS = "schedule", "steps", "products", "band", "delta", "best", "bf16", "served", "headroom"
 
 
 def report(profiles: Sequence[Profile], paths: list[str]) -> str:
     read = [each.schedule for each in profiles if each.name not in catalogue.names()]
     facts = [("read", words.schedule_text(schedule)) for schedule in read] + words.written(paths)
-    kernels = " or ".join(
-        dict.fromkeys(words.kernel_text(each.kernel) for each in profiles if each.kernel)
-    )
+    rows = [_cells(each) for each in profiles]
     lines = [
         f"Certified for sigma in {interval_text(profiles[0].sigma)}:",
         "",
-        *words.columns([_HEADINGS, *map(_cells, profiles)]),
+        *words.columns([list(rows[0]), *(list(row.values()) for row in rows)]),
         "",
-        *words.labelled([*_legend(kernels), *facts]),
+        *words.labelled([*_legend(profiles), *facts]),
     ]
     return "\n".join(lines)
 
@@ -42,31 +40,49 @@ def gap(profile: Profile, digits: int) -> Fraction | None:
     return profile.delta and up(profile.delta[1] - down(profile.optimum, digits), digits)
 
 
-def _legend(kernels: str) -> words.Facts:
+def _legend(profiles: Sequence[Profile]) -> words.Facts:
     """What the columns mean."""
+    kernels = [words.kernel_text(each.floats.kernel) for each in profiles if each.floats]
+    named = " or ".join(dict.fromkeys(kernels)) or "no known kernel"
     return [
-        ("band, delta", "in exact real arithmetic"),
+        ("band", "where the singular values end, in exact real arithmetic"),
+        ("delta", "how far from 1 they end, at worst"),
         ("best", "no table of the same degrees has a smaller delta"),
-        ("bf16", f"delta for diagonal matrices only, with {kernels}"),
-        ("served", "the least sigma from which all inputs end within 0.32 of 1 (* 0.5)"),
-        ("headroom", "how far above sigma-max the output stays in [0, 2]"),
+        ("bf16", f"delta for diagonal matrices only, with {named}"),
+        ("from", "the least sigma from which all inputs end within 0.32 of 1 (* 0.5)"),
+        ("headroom", "how far the inputs may overshoot before an output leaves [0, 2]"),
+        (
+            "breaks at",
+            "the least size at which a constructed dense matrix was found to pass 2 in bf16.\n"
+            "That is evidence by running, not a certificate. Finding none proves nothing",
+        ),
     ]
 
 
-def _cells(profile: Profile) -> list[str]:
-    """One row of the table."""
+def _cells(profile: Profile) -> dict[str, str]:
+    """One row of the table, by heading."""
     real, served = profile.real, profile.served
-    return [
-        profile.name,
-        str(profile.steps),
-        str(profile.schedule.products),
-        "diverges" if isinstance(real, Witness) else interval_text(outward(real.claim.band, 4)),
-        _delta(real),
-        text(down(profile.optimum, 3)),
-        _delta(profile.bf16),
-        text(up(served.sigma, 3)) + "*" * (served.delta == Fraction(1, 2)) if served else "none",
-        "none" if profile.headroom is None else words.percent(profile.headroom),
-    ]
+    cost = {"products": str(profile.schedule.products)}
+    if profile.flops is not None:
+        cost = {"GFLOPs": f"{profile.flops / 1e9:.4g}"}
+    start = "none"
+    if served:
+        start = text(up(served.sigma, 3)) + ("*" if served.delta == SERVED_WITHIN[-1] else "")
+    unbroken = "none found" if profile.floats else "unknown"
+    return {
+        "schedule": profile.name,
+        "steps": str(profile.steps),
+        **cost,
+        "band": "diverges"
+        if isinstance(real, Witness)
+        else interval_text(outward(real.claim.band, 4)),
+        "delta": _delta(real),
+        "best": text(down(profile.optimum, 3)),
+        "bf16": _delta(profile.bf16),
+        "from": start,
+        "headroom": "none" if profile.headroom is None else words.percent(profile.headroom),
+        "breaks at": str(profile.dense.size) if profile.dense else unbroken,
+    }
 
 
 def _delta(band: Bound | Witness | None) -> str:
@@ -93,4 +109,6 @@ def profile_fields(profile: Profile) -> dict[str, object]:
         "served": profile.served and profile.served.sigma,
         "served_within": profile.served and profile.served.delta,
         "headroom": profile.headroom,
+        "dense": profile.dense and dense.fields(profile.dense),
+        "flops": profile.flops,
     }

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from fractions import Fraction
 
-from intervalns.model.claims import Certificate
+from intervalns.model.claims import Certificate, Floats
 from intervalns.model.exact import Interval
-from intervalns.model.kernels import Kernel
 from intervalns.model.schedule import Schedule
 from intervalns.results.bound import Bound
 from intervalns.results.decision import Witness
+from intervalns.results.dense import DenseWitness
+from intervalns.results.floor import Floor
 from intervalns.results.threshold import Served, Threshold
 
 SAFE = Fraction(0), Fraction(2)
@@ -19,9 +20,10 @@ SAFE = Fraction(0), Fraction(2)
 class Profile:
     """What a schedule does on a range of inputs.
 
-    `real` and `bf16` are its bands or, where it diverges, an input that shows so. `bf16` and its
-    `kernel` are None for code that has no such band. `safe` says how large the inputs may be before
-    an output leaves [0, 2]. No table of the same degrees has a delta below `optimum`.
+    `real` and `bf16` are its bands or, where it diverges, an input that shows so. `safe` says how
+    large the inputs may be before an output leaves [0, 2]. `floor` is the least delta of any table
+    of the same degrees. `floats` is the 16-bit arithmetic that it runs in, if that is known, and
+    `dense` the smallest dense matrix found to break it there. `flops` is its cost at a shape.
     """
 
     schedule: Schedule
@@ -30,8 +32,15 @@ class Profile:
     bf16: Bound | Witness | None
     served: Served | None
     safe: Threshold
-    optimum: Fraction
-    kernel: Kernel | None
+    floor: Floor | None
+    floats: Floats | None
+    dense: DenseWitness | None
+    flops: int | None
+
+    @property
+    def optimum(self) -> Fraction:
+        """No table of the same degrees has a smaller delta."""
+        return Fraction(0) if self.floor is None else self.floor.delta
 
     @property
     def name(self) -> str:
@@ -63,6 +72,7 @@ class Profile:
         return {
             **{name: band.certificate for name, band in bands.items() if isinstance(band, Bound)},
             **{f"headroom-{side}": c for side, c in self.safe.certificates().items()},
+            "floor": None if self.floor is None else self.floor.certificate,
         }
 
     def __bool__(self) -> bool:

@@ -3,6 +3,7 @@
 from intervalns.model.claims import REALS, Arithmetic, BandClaim, Floats
 from intervalns.model.errors import InputError
 from intervalns.model.exact import Interval
+from intervalns.model.flops import Shape, flops
 from intervalns.model.kernels import CodeKernel
 from intervalns.model.schedule import Schedule
 from intervalns.results.bound import Bound, Diverges
@@ -10,24 +11,36 @@ from intervalns.results.decision import Witness
 from intervalns.results.profile import SAFE, Profile
 from intervalns.results.threshold import Threshold
 from intervalns.search.bounds import enclose
-from intervalns.search.design.uncertified_floor import least_delta
+from intervalns.search.optimality.tables import floor
 from intervalns.search.thresholds import served, threshold
 
 
-def profile(schedule: Schedule, sigma: Interval, floats: Floats | None) -> Profile:
-    """Certify a schedule's figures. `floats` is bf16 with its kernel, if it runs in bf16."""
+def profile(
+    schedule: Schedule, sigma: Interval, floats: Floats | None, shape: Shape | None
+) -> Profile:
+    """Certify a schedule's figures. `floats` is the 16-bit arithmetic that it runs in, if any."""
+    from intervalns.search.uncertified_dense.witness import frailty
+
     if not schedule.odd or sigma[0] < 0 or sigma[1] <= 0:
         raise InputError("this speaks of singular values: it needs odd rows and positive inputs")
-    known = floats and not (isinstance(floats.kernel, CodeKernel) and floats.kernel.doubt)
+    if floats and isinstance(floats.kernel, CodeKernel) and floats.kernel.doubt:
+        floats = None
+    own = (
+        schedule.kernel
+        if isinstance(schedule.kernel, CodeKernel) and schedule.kernel.stages
+        else None
+    )
     return Profile(
         schedule,
         sigma,
         band_or_witness(schedule, sigma),
-        band_or_witness(schedule, sigma, floats) if floats and known else None,
+        band_or_witness(schedule, sigma, floats) if floats and floats.dtype == "bf16" else None,
         served(schedule, sigma[1]),
         largest_input(schedule, sigma, SAFE),
-        least_delta(schedule.degrees, sigma),
-        floats.kernel if floats and known else None,
+        floor(schedule.degrees, sigma),
+        floats,
+        frailty(schedule, floats, sigma[1]) if floats else None,
+        flops(schedule, shape, own) if shape else None,
     )
 
 

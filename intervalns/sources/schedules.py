@@ -107,12 +107,16 @@ def _named(name: str | os.PathLike[str], steps: int | None) -> Found:
     return read_file(path, inner or None, steps)
 
 
+def several(sources: Iterable[Source] | Schedule | os.PathLike[str] | None) -> list[Source]:
+    """One source, or any number of them."""
+    return [sources] if isinstance(sources, str | Schedule | os.PathLike) else list(sources or ())
+
+
 def load_several(
     sources: Iterable[Source] | str | None, default: list[str], naming: ScheduleOptions
 ) -> list[Schedule]:
     """The schedules named, and one more if `coeffs` or `poly` is given; else the default ones."""
-    single = isinstance(sources, str | Schedule | os.PathLike)
-    listed: list[Source] = [sources] if single else list(sources or ())
+    listed = several(sources)
     typed = naming.get("coeffs") is not None or naming.get("poly") is not None
     stepping: ScheduleOptions = {**naming, "coeffs": None, "poly": None}
     loaded = [load_schedule(s, **stepping) for s in listed or ([] if typed else default)]

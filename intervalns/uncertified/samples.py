@@ -15,7 +15,7 @@ _ENTRIES = 2**16
 
 def extremes(shape: Shape) -> Samples:
     """Zero; then, for each power of ten from 1e6 down, a matrix with every entry of that size."""
-    yield "of zeros", np.zeros((1, *shape))
+    yield "that is all zero", np.zeros((1, *shape))
     sizes = 10.0 ** np.array([*range(7), *range(-1, -46, -1)]).reshape(-1, 1, 1)
     yield "with all entries equal", sizes * np.ones(shape)
     yield "with entries of one size and random signs", sizes * _random(shape).choice([-1, 1], shape)

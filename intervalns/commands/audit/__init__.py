@@ -1,31 +1,42 @@
 """`audit`: is this iteration, or this table, safe?"""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Unpack
+from typing import Any, Unpack
 
 from intervalns.commands.audit.request import Request
 from intervalns.commands.audit.table import audit_table
 from intervalns.gate import save
+from intervalns.model.errors import InputError
 from intervalns.model.exact import Number, exact
 from intervalns.model.files import PathLike
+from intervalns.model.flops import read_shape
+from intervalns.model.schedule import Schedule
 from intervalns.results.audit import SEVERITIES, Audit, Subject
 from intervalns.sources import options
-from intervalns.sources.rows import Found
 from intervalns.sources.schedules import ScheduleOptions, Source, find, schedule_from
+
+Function = Callable[..., Any]
 
 
 def audit(
-    schedule: Source = None,
+    schedule: Source | Function = None,
     *,
+    run: Function | str | None = None,
     sigma_min: Number = options.DEFAULT_SIGMA_MIN,
     sigma_max: Number | None = None,
     delta: Number | None = None,
     kernel: str | None = None,
+    shape: str | Sequence[int] | None = None,
     strict: bool = False,
     output: PathLike | None = None,
     **naming: Unpack[ScheduleOptions],
 ) -> Audit:
-    """Find what is unsafe in a file's iteration, or in a table. The file is read, and never run.
+    """Find what is unsafe in a function, in a file's iteration, or in a table.
+
+    A file is read, and never run. A function is run: pass it first, or as `run`, which also takes
+    "FILE.py:FUNCTION" or "module:function". Beside `run`, `schedule` or `coeffs` is the table to
+    compare it with, should it not be traceable.
 
     `sigma_max` is by default what the code's normalisation allows, or 1 for a table. With `delta`,
     an output farther than that from 1 is an error. With `strict`, a warning fails the audit too.
@@ -35,16 +46,29 @@ def audit(
         None if sigma_max is None else exact(sigma_max, "`sigma_max`"),
         None if delta is None else options.radius(delta),
         kernel,
+        None if shape is None else read_shape(shape),
     )
     strict = options.flag(strict, "strict")
-    found = find(schedule, **naming)
-    if isinstance(found, Found) and found.code is not None:
-        from intervalns.commands.audit.code import audit_code
-
-        subject = Subject(found.code.name, found.code.origin, "read")
-        result = audit_code(found.code, subject, found.table, request, naming)
+    if callable(schedule):
+        if run is not None:
+            raise InputError("give the function once: either first or as `run`")
+        schedule, run = None, schedule
+    if run is None:
+        result = _without_running(schedule, request, naming)
     else:
-        result = audit_table(schedule_from(found, **naming), request)
+        from intervalns.commands.audit.live import audit_live
+
+        result = audit_live(run, schedule, request, naming)
     findings = sorted(result.findings, key=lambda finding: SEVERITIES.index(finding.severity))
-    save(result.certificates(), output)
+    save(result.certificates(), output, [schedule, kernel])
     return replace(result, findings=tuple(findings), strict=strict)
+
+
+def _without_running(schedule: Source, request: Request, naming: ScheduleOptions) -> Audit:
+    found = find(schedule, **naming)
+    if isinstance(found, Schedule) or found.code is None:
+        return audit_table(schedule_from(found, **naming), request)
+    from intervalns.commands.audit.code import audit_code
+
+    subject = Subject(found.code.name, found.code.origin, "read")
+    return audit_code(found.code, subject, found.table, request, naming)

@@ -7,18 +7,20 @@ from itertools import chain
 
 import numpy as np
 
-from intervalns.commands.audit import probes, provenance, surroundings
+from intervalns.commands.audit import frailty, probes, provenance, surroundings
 from intervalns.commands.audit.behaviour import Behaviour
 from intervalns.commands.audit.emulation import Emulation
 from intervalns.commands.audit.probes import each_shape, search
 from intervalns.commands.audit.request import Request
 from intervalns.model.claims import Floats
 from intervalns.model.exact import Interval
+from intervalns.model.formats import FORMATS
 from intervalns.model.graph import Dtype, Unreadable
 from intervalns.model.iteration import Iteration
 from intervalns.model.kernels import CodeKernel, on_gpu
 from intervalns.model.program import same_on_diagonal
 from intervalns.model.schedule import Row, Schedule
+from intervalns.render.reproduction import TORCH_DTYPES
 from intervalns.results.audit import Audit, Finding, Rounding, Subject
 from intervalns.search.profiles import band_or_witness, profile
 from intervalns.sources import options
@@ -56,7 +58,7 @@ def audit_iteration(reading: Reading, subject: Subject, request: Request) -> Aud
         groups.setdefault(iteration.rows, []).append(iteration)
     audits = [_Rows(emulation, group, sigma, top is not None, request) for group in groups.values()]
     for each in audits:
-        findings += each.findings()
+        findings += each.findings(top is not None or request.sigma_max is not None)
     dtypes = tuple(dict.fromkeys(each.dtype for each in reading.iterations))
     return Audit(
         audits[0].profile,
@@ -90,8 +92,11 @@ class _Rows:
         self.emulation, self.calls, self.normalised = emulation, calls, normalised
         self.schedule = schedule_of_iteration(emulation.code, calls[0])
         self.sigma, self.request = sigma, request
-        own = self.schedule.kernel if calls[0].dtype == "bf16" else None
-        self.profile = profile(self.schedule, sigma, Floats("bf16", own) if own else None)
+        own, dtype = self.schedule.kernel, calls[0].dtype
+        floats = (
+            Floats(dtype, own) if own and dtype in FORMATS and not _uses_float64(calls[0]) else None
+        )
+        self.profile = profile(self.schedule, sigma, floats, request.shape)
         self.roundings = list(self._roundings())
         self.shapes = [(4, 8), *(s for s in SHAPES if any(c.trace.input.shape == s for c in calls))]
 
@@ -105,10 +110,7 @@ class _Rows:
                     seen.append(floats)
                     sigma = self.sigma[0], max(self.sigma[1], self._rounded_top(call))
                     done = self.profile.bf16
-                    if done and (sigma, floats) == (
-                        self.sigma,
-                        Floats("bf16", self.profile.kernel or floats.kernel),
-                    ):
+                    if done and (sigma, floats) == (self.sigma, self.profile.floats):
                         yield Rounding(floats, done)
                     else:
                         yield Rounding(floats, band_or_witness(schedule, sigma, floats))
@@ -122,27 +124,37 @@ class _Rows:
             else Fraction(abs(starts).max())
         )
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self, bounded: bool) -> Iterator[Finding]:
+        """Unless the inputs are `bounded`, running the code would only show that again."""
         dtypes = [call.dtype for call in self.calls]
         behaviour = Behaviour(
             self.profile, self.roundings, False, dtypes, self.request.delta, self._passes_dense
         )
-        found = [self._located(finding) for finding in behaviour.findings()]
+        found = [self._located(finding) if bounded else finding for finding in behaviour.findings()]
         yield from found
         yield from provenance.findings(self.schedule)
-        if any(each.severity == "error" and each.code in _ON_DIAGONALS for each in found):
+        if not bounded or any(
+            each.severity == "error" and each.code in _ON_DIAGONALS for each in found
+        ):
             return
         stacks = each_shape(samples.ordinary, self.shapes)
         if failure := search(self._run, self._input_dtypes(), stacks, probes.unsafe):
             message = f"rounding errors grow from step to step: {failure.text}"
             remedy = behaviour.margin
-            if not all(stage.program for call in self.calls for stage in call.stages):
-                remedy = (
-                    "the Gram form needs float16 or float32, and a restart every two or three steps"
-                )
+            if not all(stage.program for stage in self.calls[0].stages):
+                remedy = self._wider_dtype() or remedy
             yield Finding(
                 "dense", "error", message, remedy, None, self.calls[0].lines[-1], failure.example
             )
+        else:
+            yield from frailty.findings(self.profile)
+
+    def _wider_dtype(self) -> str | None:
+        """The Gram form fails for want of digits, which a margin does not give."""
+        for dtype in ("fp16", "fp32"):
+            if self._passes_dense(self.schedule, self.sigma[1], dtype):
+                return f"run the steps in {TORCH_DTYPES[dtype]}, after normalising in float32"
+        return None
 
     def _input_dtypes(self) -> list[Dtype]:
         """One for each dtype that the steps run in."""
@@ -172,8 +184,8 @@ class _Rows:
         matrix = dense.cast(np.diag([np.sqrt(1 - share**2), share]), "fp32")
         return replace(finding, example=probes.example(matrix, "fp32", ""))
 
-    def _passes_dense(self, schedule: Schedule, top: Fraction) -> bool:
-        """Whether changed rows, or a smaller input, would pass the same dense matrices."""
+    def _passes_dense(self, schedule: Schedule, top: Fraction, dtype: Dtype | None = None) -> bool:
+        """Whether other rows, a smaller input or another dtype would pass the same matrices."""
         call, kernel = self.calls[0], schedule.kernel
         assert kernel is not None
 
@@ -189,7 +201,9 @@ class _Rows:
         if isinstance(kernel, CodeKernel) and kernel.doubt:
             return False
         return (
-            search(run, [call.dtype], each_shape(samples.ordinary, self.shapes), probes.unsafe)
+            search(
+                run, [dtype or call.dtype], each_shape(samples.ordinary, self.shapes), probes.unsafe
+            )
             is None
         )
 
@@ -198,15 +212,18 @@ def _arithmetics(call: Iteration, schedule: Schedule, other: str | None) -> Iter
     """The code's own on a CPU and on a GPU, and any other that the user named."""
     kernel, dtype = schedule.kernel, call.dtype
     assert kernel is not None
-    programs = {stage.program for stage in call.stages}
-    exact = any(operation.dtype == "fp64" for program in programs for operation in program)
-    if not (exact or call.reuses_gram or dtype == "fp64"):
+    if not (_uses_float64(call) or call.reuses_gram):
         if dtype == "fp32":  # too many numbers to list: those of bf16 are run, still in float32
             stages = call.stages[: len(schedule.rows)]
             kernel, dtype = CodeKernel(schedule.name, "bf16", stages, kernel.flushes), "bf16"
         yield from (Floats(dtype, each) for each in (kernel, on_gpu(kernel)) if each)
     if other is not None:
         yield options.floats("bf16", other, schedule)
+
+
+def _uses_float64(call: Iteration) -> bool:
+    programs = {stage.program for stage in call.stages}
+    return "fp64" in {call.dtype, *(each.dtype for program in programs for each in program)}
 
 
 def _alike(one: Floats, other: Floats, schedule: Schedule) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 
 from intervalns.model.graph import Dtype, Shape
 from intervalns.model.messages import shape_text
+from intervalns.render.reproduction import TORCH_DTYPES
 from intervalns.results.audit import Example
 from intervalns.uncertified import samples
 from intervalns.uncertified.dense import Array, cast
@@ -52,12 +53,12 @@ def example(matrix: Array, dtype: str, kind: str) -> Example:
         return next(each for each in texts if cast(np.array(float(each)), dtype) == x)
 
     if matrix.shape == (2, 2) and not (matrix[0, 1] or matrix[1, 0]) and matrix.any():
-        description = f"diag({short(matrix[0, 0])}, {short(matrix[1, 1])}) in {dtype}"
+        description = f"diag({short(matrix[0, 0])}, {short(matrix[1, 1])}) in {TORCH_DTYPES[dtype]}"
     elif matrix.size <= _SHORT:
         rows = ", ".join(f"[{', '.join(map(short, row))}]" for row in matrix)
-        description = f"[{rows}] in {dtype}"
+        description = f"[{rows}] in {TORCH_DTYPES[dtype]}"
     else:
-        description = f"a {dtype} matrix of {shape_text(matrix.shape)} {kind}"
+        description = f"a {TORCH_DTYPES[dtype]} matrix of {shape_text(matrix.shape)} {kind}"
         if abs(matrix).min() == abs(matrix).max() > 0:
             description += f" ({short(abs(matrix).max())})"
     return Example(description, dtype, matrix.tolist())

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 
 class Request(NamedTuple):
-    """Each of the last three is None unless the user gave it."""
+    """Each but the first is None unless the user gave it."""
 
     sigma_min: Fraction
     sigma_max: Fraction | None
     delta: Fraction | None
     kernel: str | None
+    shape: tuple[int, int] | None

@@ -85,7 +85,7 @@ def _error(code: str, fault: str, failure: Failure, remedy: str, line: int) -> F
 
 def not_finite(emulation: Emulation) -> Finding | None:
     """A zero, tiny or large input that is lost before the first step."""
-    stacks = each_shape(samples.extremes, (_SMALL[0], *SHAPES))
+    stacks = each_shape(samples.extremes, (*_SMALL, *SHAPES))
     if (failure := search(emulation.starts, DTYPES[::-1], stacks, probes.not_finite)) is None:
         stacks = each_shape(samples.extremes, (_SMALL[0], SHAPES[0]))
         if (failure := search(emulation.outputs, DTYPES[::-1], stacks, probes.not_finite)) is None:

@@ -1,6 +1,6 @@
 """The audit of a bare table. Its loop is not known, so it is run in every kernel."""
 
-from intervalns.commands.audit import provenance
+from intervalns.commands.audit import frailty, provenance
 from intervalns.commands.audit.behaviour import Behaviour
 from intervalns.commands.audit.request import Request
 from intervalns.model.claims import Floats
@@ -18,12 +18,14 @@ def audit_table(schedule: Schedule, request: Request) -> Audit:
         options.input_range(request.sigma_min, top),
         options.floats("bf16", request.kernel, schedule),
     )
-    figures = profile(schedule, sigma, main)
+    figures = profile(schedule, sigma, main, request.shape)
     roundings = [Rounding(main, figures.bf16)] if figures.bf16 else []
     unknown = request.kernel is None and (schedule.kernel is None or not roundings)
     if unknown:
         others = [Floats("bf16", kernel) for kernel in KERNELS.values() if kernel != main.kernel]
         roundings += [Rounding(each, band_or_witness(schedule, sigma, each)) for each in others]
     behaviour = Behaviour(figures, roundings, unknown, ["bf16"], request.delta)
-    findings = *behaviour.findings(), *provenance.findings(schedule)
-    return Audit(figures, findings, "table", tuple(roundings))
+    findings = [*behaviour.findings()]
+    if all(finding.severity != "error" for finding in findings):
+        findings += frailty.findings(figures)
+    return Audit(figures, (*findings, *provenance.findings(schedule)), "table", tuple(roundings))
