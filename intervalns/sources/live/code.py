@@ -36,7 +36,9 @@ class LiveCode:
         self._bound = binding.bind(function, self.name, steps)
         self._steps_unused = steps is not None and self._bound.counter is None
         self._traces: dict[tuple[Shape, Dtype], Trace] = {}
-        self.framework, self.device = self._choose(frameworks.candidates(inner))
+        named, others = frameworks.candidates(inner)
+        if not (self._choose(named) or self._choose(others)):
+            self.framework, self.device = [*named, *others][0], "cpu"
         self._follow_the_products()
 
     @property
@@ -97,23 +99,22 @@ class LiveCode:
             except (Exception, SystemExit) as error:
                 raise Refuses(self._lines.raised(error)) from error
 
-    def _choose(self, names: list[str]) -> tuple[str, str]:
-        """The first framework in which it can be traced, or else the first in which it runs."""
-        places = [(name, "cpu") for name in names]
+    def _choose(self, names: list[str]) -> bool:
+        """Take the first framework in which it is traced, or else the first in which it runs."""
         runs = []
-        for self.framework, self.device in _with_gpu(places):
+        for place in _places(names):
+            self.framework, self.device = place
             for shape, dtype in _FIRST_TRIES:
-                try:
+                with suppress(Refuses, Unreadable):
                     self._trace(shape, dtype)
-                    return self.framework, self.device
-                except Refuses:
-                    continue
-                except Unreadable:
-                    with suppress(Refuses, Unreadable):
-                        self.run(_sample(shape), dtype)
-                        runs.append((self.framework, self.device))
+                    return True
+                with suppress(Refuses, Unreadable):
+                    self.run(_sample(shape), dtype)
+                    runs.append(place)
                     break
-        return [*runs, *places][0]
+        if runs:
+            self.framework, self.device = runs[0]
+        return bool(runs)
 
     def _follow_the_products(self) -> None:
         """Behind a lambda or a thin wrapper, lines are those of the file with the iteration."""
@@ -122,10 +123,10 @@ class LiveCode:
             self._lines = Lines(products[0].file, products[0].start)
 
 
-def _with_gpu(places: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
-    """A custom kernel may run only on a GPU, so that is tried last."""
-    yield from places
-    if ("torch", "cpu") in places and sys.modules["torch"].cuda.is_available():
+def _places(names: list[str]) -> Iterator[tuple[str, str]]:
+    """Frameworks and devices. A custom kernel may run only on a GPU, so that is tried last."""
+    yield from ((name, "cpu") for name in names)
+    if "torch" in names and sys.modules["torch"].cuda.is_available():
         yield "torch", "cuda"
 
 

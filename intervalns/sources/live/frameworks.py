@@ -31,23 +31,19 @@ def framework(name: str) -> Framework:
     return cast(Framework, importlib.import_module(f"{__package__}.in_{name}"))
 
 
-def candidates(function: Any) -> list[str]:
-    """The imported frameworks, the likeliest first.
+def candidates(function: Any) -> tuple[list[str], list[str]]:
+    """The frameworks that the function names; and the other imported ones, its file's first.
 
-    numpy is often used beside another for plain numbers, so it ranks after those in the file.
+    numpy is often used beside another for plain numbers, so only `np.linalg` names it.
     """
     names = getattr(getattr(function, "__code__", None), "co_names", ())
     space = getattr(function, "__globals__", {})
     enclosed = inspect.getclosurevars(function).nonlocals if inspect.isfunction(function) else {}
-    own = {*names, *_packages([*(space.get(name) for name in names), *enclosed.values()])}
+    used = {*names, *_packages([*(space.get(name) for name in names), *enclosed.values()])}
+    named = [name for name in _NAMES if name in used and (name != "numpy" or "linalg" in names)]
+    others = [name for name in _NAMES if name in sys.modules and name not in named]
     in_file = _packages(space.values())
-    ranked = [
-        *(name for name in ("torch", "jax") if name in own),
-        *(["numpy"] if "numpy" in own and "linalg" in names else []),
-        *(name for name in _NAMES if name in in_file),
-        *_NAMES,
-    ]
-    return [name for name in dict.fromkeys(ranked) if name in sys.modules or name in own]
+    return named, sorted(others, key=lambda name: name not in in_file)
 
 
 def _packages(things: Iterable[object]) -> set[str]:

@@ -1,0 +1,190 @@
+"""Each traced operation against the real one, and what must not be traced."""
+
+import numpy as np
+import pytest
+from support import need_module
+
+from intervalns.model.graph import Unreadable, ancestors
+from intervalns.sources.live import LiveCode
+from intervalns.uncertified.running import evaluate
+
+MODULES = {"torch": ("torch", "torch"), "jax": ("jnp", "jax.numpy"), "numpy": ("np", "numpy")}
+DTYPES = {"torch": ("bf16", "fp16"), "jax": ("bf16",), "numpy": ("fp16", "fp32")}
+
+EVERYWHERE = """
+3.4445 * x - x * 1.01
+x / 1.01
+(x + 0.3) - (0.7 - x)
+-abs(x) ** 2
+x.T @ (x @ x.T)
+(2.0315 * x) @ x.T @ x
+x / abs(x).max()
+x / (x * x).sum()
+x / (x @ x.T).trace()
+x / (x * x).mean()
+x[None].reshape(x.shape) / abs(x).sum(1)[:, None]
+"""
+
+EXACT = {
+    "torch": """
+1.7 / (x + 1)
+x / (x.norm() + 1e-3)
+x / x.norm(dim=(-2, -1), keepdim=True).mul(1.02).clamp_(min=3.3)
+x / torch.linalg.matrix_norm(x.float(), 2)
+x / torch.linalg.norm(x, 1)
+x * x.float().norm()
+x.float().norm() * x
+x + x.float().norm()
+x.clone().div_(x.float().norm(dim=-1, keepdim=True))
+torch.nn.functional.normalize(x, dim=(0, 1))
+torch.tensor([3.4445, 1.0])[0] * x + x * torch.tensor([3.4445, 1.0])[0]
+torch.add(x, x * x, alpha=0.37)
+torch.lerp(x, x * x, 0.37)
+(x + 1).rsqrt() + x.sqrt()
+(3.4445 * torch.eye(8, dtype=x.dtype) - x @ x.T) @ x
+torch.addmm(x, x @ x.T, x, beta=3.4445, alpha=-4.775)
+torch.baddbmm(x[None], (x @ x.T)[None], x[None], beta=3.4445)[0]
+torch.addmm(torch.empty_like(x), x @ x.T, x, beta=0, alpha=0.3)
+torch.einsum("ij,kj->ik", x, x) @ x
+a = x @ x.T; a.diagonal().sub_(1.37); return a @ x
+a = x @ x.T; return x / a.diagonal().sum()
+y = x.clone(); view = y.T; y *= 3; return view.T
+y = torch.empty(16, 8, dtype=x.dtype); torch.mm(x.T, x @ x.T, out=y); return y.mT.contiguous()
+y = torch.zeros_like(x); y[:] = x * 3; return y
+y = x.T.clone(); y.t_(); return y
+x.isnan().any(); return x * 3
+with torch.inference_mode(): return x.to(torch.bfloat16) @ x.mT.bfloat16()
+with torch.autocast("cpu"): return x.float() @ x.float().T
+""",
+    "jax": """
+x / (jnp.linalg.norm(x) + 1e-3)
+x / jnp.linalg.norm(x.astype("float32"), 2).astype(x.dtype)
+x * jax.lax.rsqrt(jnp.maximum(jnp.sum(jnp.square(x)), 0.3))
+(3.4445 * jnp.eye(8, dtype=x.dtype) - x @ x.T) @ x
+jnp.einsum("ji,jk->ik", x, x)
+jnp.array([[3.4445, 1.1]]).astype(x.dtype)[0, 1] * x
+jax.vmap(lambda y: y.T @ y)(x[None])[0]
+jax.lax.fori_loop(0, 3, lambda i, y: jax.lax.cond(i == 1, lambda: y * y, lambda: y + y), x)
+jax.lax.while_loop(lambda c: c[0] < 2, lambda c: (c[0] + 1, c[1] @ x.T @ x), (0, x))[1]
+jax.lax.scan(lambda y, c: (c * y + y * y, y), x, jnp.array([1.5, 3], x.dtype), reverse=True)[0]
+jax.checkpoint(jax.jit(lambda y: y @ y.T))(x)
+""",
+    "numpy": """
+x / (np.linalg.norm(x) + 1e-3)
+x / np.linalg.norm(x, axis=(-2, -1), keepdims=True).clip(min=3.3)
+x / np.linalg.norm(x.astype(np.float32), 2) / np.linalg.norm(x, np.inf)
+x / np.linalg.svd(np.float64(1) * x, compute_uv=False)[0]
+(3.4445 * np.eye(8) - x.dot(x.T)) @ x
+np.array(x, dtype=np.float32).swapaxes(0, 1) * np.float32(1.1)
+y = np.asarray(x).copy(); view = y.T; y *= 3; return view.T
+y = np.empty((8, 8), x.dtype); np.matmul(x, x.T, out=y); return y @ y
+y = np.zeros_like(x); y[:] = x * 3; return y
+assert isinstance(x, np.ndarray) and not np.iscomplexobj(x); return x * len(x)
+""",
+}
+
+NEVER = {
+    "torch": """
+x if x.norm() > 1 else 2 * x
+x / x.norm().item()
+x / max(x.flatten().tolist())
+torch.from_numpy(x.numpy() * 2) + x
+y = x.clone(); y.data_ptr(); return y
+x + torch.empty_like(x)
+x * torch.rand(())
+x.tanh()
+x * torch.arange(16.0)
+torch.where(x > 0, x, 0)
+y = x.clone(); y[0] = 0; return y
+a = x @ x.T; return torch.mm(a, a, out=a)
+torch.ones_like(x)
+""",
+    "jax": """
+x if jnp.linalg.norm(x) > 1 else 2 * x
+jax.lax.cond(x.sum() > 1, lambda: x, lambda: 2 * x)
+jax.lax.while_loop(lambda y: y.sum() > 1, lambda y: y / 2, x)
+jax.pure_callback(lambda y: y, x, x)
+x * jax.random.normal(jax.random.key(0))
+x.at[0].set(0)
+""",
+    "numpy": """
+x if np.linalg.norm(x) > 1 else 2 * x
+x / float(np.linalg.norm(x))
+x / max(x.ravel().tolist())
+x + np.empty(x.shape)
+np.tanh(x)
+y = x.copy(); y[0] = 0; return y
+y = x.copy(); y[x > 0] = 0; return y
+y = x.copy(); y.fill(0); return y
+y = x.copy(); np.fill_diagonal(y, 0); return y
+np.multiply(x, 2, out=x.copy(), where=np.eye(8, 16) > 0)
+np.multiply(x, 2, out=np.ones(x.shape))
+x.reshape(16, 8, order="F")
+x + np.tanh(x).copy()
+""",
+}
+
+
+def cases(table, shared=""):
+    return [(name, line) for name in table for line in (shared + table[name]).split("\n") if line]
+
+
+def code_of(framework, body):
+    alias, module = MODULES[framework]
+    names = {alias: need_module(module), framework: need_module(framework)}
+    exec(f"def f(x):\n    {body if 'return' in body else f'return {body}'}", names)
+    code = LiveCode(names["f"])
+    assert code.framework == framework
+    return code
+
+
+@pytest.mark.parametrize(("framework", "body"), cases(EXACT, EVERYWHERE))
+def test_bit_for_bit_on_diagonal_matrices(framework, body):
+    """Entries have few bits, so that the order of a norm's sum cannot matter."""
+    code, rng = code_of(framework, body), np.random.default_rng(0)
+    for dtype in DTYPES[framework]:
+        trace = code.trace((8, 16), dtype)
+        for _ in range(10):
+            matrix = np.eye(8, 16) * rng.integers(32, 256, (8, 1)) / 256
+            np.testing.assert_array_equal(evaluate(trace, matrix), code.call(matrix, dtype))
+
+
+@pytest.mark.parametrize(("framework", "body"), cases(NEVER))
+def test_never_a_guess(framework, body):
+    with pytest.raises(Unreadable):
+        code_of(framework, body).trace((8, 16), "fp32")
+
+
+def test_a_branch_on_values_counts_even_if_its_exception_is_caught():
+    def guarded(x):
+        try:
+            return x / float(np.linalg.norm(x))
+        except Exception:
+            return x
+
+    with pytest.raises(Unreadable, match="takes values out"):
+        LiveCode(guarded).trace((2, 3), "fp32")
+
+
+@pytest.mark.parametrize("framework", MODULES)
+def test_numbers_are_the_decimals_that_were_written(framework):
+    for dtype in DTYPES[framework]:
+        nodes = ancestors(code_of(framework, "3.4445 * x + 1e-7").trace((2, 3), dtype).output)
+        assert {str(n.value) for n in nodes if n.op == "number"} == {"6889/2000", "1/10000000"}
+
+
+@pytest.mark.parametrize(
+    ("framework", "body", "changed"),
+    [
+        ("torch", "y = x.bfloat16().T; y /= 2; return y", {"bf16"}),
+        ("torch", "x.data.tanh_(); return torch.eye(2)", {"bf16", "fp16"}),
+        ("torch", "y = x.clone(); y /= 2; return y", set()),
+        ("numpy", "y = np.asarray(x, np.float32); y /= 2; return y", {"fp32"}),
+        ("jax", "x /= 2; return x", set()),
+    ],
+)
+def test_overwriting(framework, body, changed):
+    code = code_of(framework, body)
+    for dtype in DTYPES[framework]:
+        assert code.trace((2, 3), dtype).overwrites == (2 if dtype in changed else None)
+        assert code.run(np.ones((2, 3)), dtype).changed == (dtype in changed)
