@@ -5,10 +5,12 @@ the README's picture. With --check, fail if a certificate or the page would chan
 import contextlib
 import io
 import sys
+from fractions import Fraction
 from pathlib import Path
 
 import intervalns
 from intervalns import cli
+from intervalns.search.optimality import rows, tables
 from intervalns.sources import catalogue
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -32,6 +34,7 @@ THEOREMS = {
     "cubic-converges": "converge --schedule cubic",
     "quintic-converges": "converge --schedule quintic",
 }
+MILLI = Fraction(1, 1000), Fraction(1)
 DESIGNS = {"intervalns-5": "0.001", "intervalns-constant": "0.002"}
 
 
@@ -54,6 +57,12 @@ def _certificates() -> dict[str, str]:
                 name, sigma_min=sigma_min, sigma_max="1.01", digits=6, dtype=dtype
             )
             texts[f"{name}{suffix}.json"] = band.certificate.text
+    for name, floor in (
+        ("table-floor", tables.floor([5] * 5, MILLI)),
+        ("row-floor", rows.floor(5, 5, MILLI)),
+    ):
+        assert floor is not None
+        texts[f"quintic-{name}.json"] = floor.certificate.text
     proof = intervalns.certify(sigma_min="0.002", delta="0.32").certificate
     assert proof
     return {**texts, "muon-band.lean": intervalns.export(proof)}

@@ -22,6 +22,7 @@ from .claims import (
 from .floats import MAX_WORK as MAX_FLOAT_WORK
 from .floats import inputs as float_inputs
 from .floats import run as float_run
+from .floors import weights
 from .links import cofactors
 from .programs import MAX_OPERATIONS, Stage
 from .proofs import (
@@ -53,7 +54,7 @@ __all__ = [
     "InnerChain", "Link", "Misses", "Obstacle", "PastLimit", "Polynomial", "Rejected", "Rise",
     "RowFloor", "Stage", "StepErrorBand", "Table", "TableFloor", "Target", "Trap", "Witness",
     "coefficients", "cofactors", "find", "float_constant", "float_inputs", "float_run", "orbit",
-    "parse", "read", "statement", "verify",
+    "parse", "read", "statement", "verify", "weights",
 ]  # fmt: skip
 
 

@@ -6,9 +6,9 @@ Remez only proposes the points: any others would give a weaker floor, and a true
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import lru_cache
-from math import prod
 from typing import NamedTuple
 
+from intervalns.checker import weights
 from intervalns.gate import issue
 from intervalns.model.claims import TableFloorClaim
 from intervalns.model.errors import Undecided
@@ -88,6 +88,6 @@ def best_step(terms: int, ratio: Fraction) -> Step:
     guesses = trial(terms, ratio, _DIGITS).points[1:-1]
     points = [ratio, *(_shortened(Fraction(x), _DIGITS // 2 + 1) for x in guesses), Fraction(1)]
     digits = working_digits(terms, ratio, _DIGITS)
-    weights = [1 / abs(x * prod(x * x - y * y for y in points if y != x)) for x in points]
-    odd = sum((up(weight, digits) for weight in weights[1::2]), Fraction(0))
-    return Step(points, odd / sum(down(weight, digits) for weight in weights[::2]))
+    each = weights(points)
+    odd = sum((up(weight, digits) for weight in each[1::2]), Fraction(0))
+    return Step(points, odd / sum(down(weight, digits) for weight in each[::2]))
