@@ -1,5 +1,18 @@
-"""`python -m intervalns`."""
+"""The entry point, for `intervalns` and for `python -m intervalns`."""
 
-from intervalns.cli import main
+import sys
 
-main()
+
+def main() -> None:
+    """Ctrl-C gives no traceback, even while the command line is still being imported."""
+    try:
+        from intervalns import cli
+
+        cli.main()
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        sys.exit(130)
+
+
+if __name__ == "__main__":
+    main()

@@ -8,6 +8,8 @@ import pytest
 from support import ROOT
 
 from intervalns import cli
+from intervalns.cli import output
+from intervalns.model.progress import silent
 
 CLAIM = ["certify", "--sigma-min", "0.002", "--delta", "0.32"]
 PROGRAM = [sys.executable, "-m", "intervalns"]
@@ -131,13 +133,36 @@ def test_a_closed_pipe_or_full_disk_is_never_a_verdict(tmp_path, delta, closed):
 
 
 @posix
-def test_ctrl_c_once_progress_shows(tmp_path):
-    slow = ["solve", "steps", "--sigma-min", "1e-500", "--delta", "0.32"]
-    with subprocess.Popen([*PROGRAM, *slow], cwd=tmp_path, stderr=subprocess.PIPE) as process:
-        assert b"trying" in process.stderr.readline() + process.stderr.readline()
+def test_progress_shows_on_a_terminal_and_ctrl_c_stops_the_work(tmp_path):
+    ours, theirs = os.openpty()
+    os.mkfifo(tmp_path / "never.json")
+    with subprocess.Popen(
+        [*PROGRAM, "check", "never.json"], cwd=tmp_path, stderr=theirs
+    ) as process:
+        shown = os.read(ours, 1000)
         process.send_signal(signal.SIGINT)
-        assert process.stderr.read().endswith(b"interrupted\n")
         assert process.wait() == 130
+    assert b"certificate 1 of 1" in shown
+    assert b"interrupted" in os.read(ours, 1000)
+    os.close(ours), os.close(theirs)
+
+
+def test_progress_stays_out_of_a_log(capsys):
+    with output.progress() as report:
+        assert report is silent
+
+
+def test_ctrl_c_at_start_up_gives_no_traceback():
+    script = (
+        "import sys\n"
+        "class Interrupts:\n"
+        "    def find_spec(self, name, *_):\n"
+        "        if name == 'click': raise KeyboardInterrupt\n"
+        "sys.meta_path.insert(0, Interrupts())\n"
+        "from intervalns.__main__ import main; main()"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, cwd=ROOT, text=True)
+    assert (done.returncode, done.stderr) == (130, "interrupted\n")
 
 
 def test_output_on_an_ascii_console_with_a_hostile_file_name(tmp_path):

@@ -11,7 +11,7 @@ from fractions import Fraction
 from typing import TypeVar
 
 from intervalns.model.exact import text
-from intervalns.model.progress import Progress
+from intervalns.model.progress import Progress, silent
 
 STATUS = {"proved": 0, "refuted": 1, "undecided": 3}
 
@@ -70,19 +70,20 @@ def as_flags(message: str) -> str:
 
 @contextmanager
 def progress() -> Iterator[Progress]:
-    """After a second of work, keep showing on stderr the latest thing that was reported."""
+    """After a second of work, keep showing the latest report, on a terminal only."""
+    if not sys.stderr.isatty():
+        yield silent
+        return
     latest, start, done = ["working"], time.monotonic(), threading.Event()
-    terminal = sys.stderr.isatty()
 
     def keep_showing() -> None:
         wait = 1.0
         while not done.wait(wait):
             line = _CONTROL.sub("?", f"{latest[0]} ({time.monotonic() - start:.0f} s)")
-            sys.stderr.write(f"\r{line[:79]}\x1b[K" if terminal else f"{line}\n")
+            sys.stderr.write(f"\r{line[:79]}\x1b[K")
             sys.stderr.flush()
-            wait = 0.2 if terminal else 3.0
-        if terminal:
-            sys.stderr.write("\r\x1b[K")
+            wait = 0.2
+        sys.stderr.write("\r\x1b[K")
 
     thread = threading.Thread(target=keep_showing, daemon=True)
     thread.start()

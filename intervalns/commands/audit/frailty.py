@@ -11,18 +11,22 @@ from intervalns.render.words import kernel_text
 from intervalns.results.audit import Finding, Severity
 from intervalns.results.profile import Profile
 from intervalns.search.uncertified_dense.witness import frailty
-from intervalns.sources.schedules import load_schedule
+from intervalns.sources.schedules import DEFAULT_STEPS, load_schedule
 
 
 def findings(profile: Profile) -> Iterator[Finding]:
-    """A note, since Muon's own triple has such a matrix; a warning if that one is larger."""
+    """A note, since Muon's own triple has such a matrix; a warning if that one is larger.
+
+    Every step can magnify an error, so the triple is given as many steps as the schedule.
+    """
     if (witness := profile.dense) is None:
         return
     floats, kernel = witness.floats, borrowed(witness.floats.kernel)
     message = f"in {floats.dtype} with {kernel_text(floats.kernel)}, {dense.sentence(witness)}. "
     frailer = False
     if isinstance(kernel, NamedKernel) or (kernel and len(kernel.places) >= 3):
-        muon = frailty(load_schedule("muon"), Floats(floats.dtype, kernel), Fraction(1))
+        triple = load_schedule("muon", steps=max(witness.schedule.steps, DEFAULT_STEPS))
+        muon = frailty(triple, Floats(floats.dtype, kernel), Fraction(1))
         frailer = muon is None or witness.size < muon.size
         if frailer:
             holds = f"needs {dense.size_text(muon)}" if muon else "was not broken"

@@ -116,7 +116,7 @@ class _Rows:
                         yield Rounding(floats, band_or_witness(schedule, sigma, floats))
 
     def _rounded_top(self, call: Iteration) -> Fraction:
-        entries = np.linspace(1, 2, 1025).reshape(-1, 1, 1) * 1024
+        entries = np.linspace(1, 2, 1025).reshape(-1, 1, 1) * np.diag([1024, 0])
         starts = self.emulation.starts(entries, call.trace.input.dtype) if self.normalised else None
         return (
             Fraction(0)

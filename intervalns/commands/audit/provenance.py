@@ -18,7 +18,7 @@ _CHANGES_SHOWN = 6
 
 
 def findings(schedule: Schedule) -> Iterator[Finding]:
-    rows = schedule.rows
+    rows = schedule.rows[:1] if len(set(schedule.rows)) == 1 else schedule.rows
     candidates = []
     for name in catalogue.names():
         published = catalogue.entry(name).table.rows
