@@ -38,10 +38,11 @@ if TYPE_CHECKING:
     from intervalns.results.design import Unattainable as Unattainable
     from intervalns.results.envelope import Envelope as Envelope
     from intervalns.results.matrices import Analysis as Analysis
+    from intervalns.results.matrices import Ranking as Ranking
     from intervalns.results.matrices import Report as Report
-    from intervalns.results.matrices import Spectrum as Spectrum
     from intervalns.results.profile import Profile as Profile
     from intervalns.results.several import Results as Results
+    from intervalns.results.spectrum import Spectrum as Spectrum
     from intervalns.results.threshold import Threshold as Threshold
     from intervalns.sources.certificates import InvalidCertificate as InvalidCertificate
     from intervalns.sources.schedules import load_schedule as load_schedule
@@ -72,9 +73,10 @@ _NAMES = {
     "results.decision": "Decision Witness",
     "results.design": "Design Unattainable",
     "results.envelope": "Envelope",
-    "results.matrices": "Analysis Report Spectrum",
+    "results.matrices": "Analysis Ranking Report",
     "results.profile": "Profile",
     "results.several": "Results",
+    "results.spectrum": "Spectrum",
     "results.threshold": "Threshold",
     "sources.certificates": "InvalidCertificate",
     "sources.schedules": "load_schedule",

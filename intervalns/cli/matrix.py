@@ -9,40 +9,73 @@ from intervalns.cli.output import progress, show
 
 
 @click.command(cls=options.Command)
-@click.argument("file")
-@options.schedule
-@click.option("--only", metavar="PATTERN", help="Only the tensors named like this: '*.mlp.*'.")
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.option(
+    "--schedule",
+    metavar="NAME|FILE[:NAME]",
+    multiple=True,
+    help="A catalogue entry, or a table in your file. Repeat it to rank several.  [default: muon]",
+)
+@options.rows
+@click.option(
+    "--only",
+    metavar="PATTERN",
+    multiple=True,
+    help="Take the tensors named like this: '*.mlp.*'. Repeat it to take more.",
+)
 @click.option(
     "--stack",
     is_flag=True,
-    help="Read leading axes as a stack of matrices.  [default: flatten, as a conv filter]",
+    help="Read an 8x64x256 tensor as 8 matrices.  [default: one of 8x16384, as a conv filter]",
 )
 @click.option(
     "--dtype",
     type=click.Choice(["bf16", "fp16"]),
-    help="Also measure each step's error in this format, beside the budget for it.",
+    help="Also run the steps in this format, and measure their rounding errors.",
 )
 @options.kernel
-@click.option("--sigma-min", metavar="X", help="The budget covers inputs from X.  [default: 0.01]")
-@click.option("--delta", metavar="D", help="The budget keeps them within D of 1.  [default: 0.5]")
+@click.option(
+    "--sigma-min",
+    metavar="X",
+    help="With --dtype: find how much rounding error the inputs from X up can take.  "
+    "[default: 0.01]",
+)
+@click.option(
+    "--delta", metavar="D", help="With --dtype: they must end within D of 1.  [default: 0.5]"
+)
 @options.folder
 @options.as_json
-def command(file: str, output: str | None, as_json: bool, **asked: Any) -> int:
-    """Bound how far each matrix in a file ends from its polar factor.
+def command(
+    files: tuple[str, ...],
+    schedule: tuple[str, ...],
+    output: str | None,
+    as_json: bool,
+    **asked: Any,
+) -> int:
+    """Try schedules on your own gradients or momenta.
 
-    FILE is .npy, .npz or .safetensors. Each matrix is first divided by its Frobenius norm.
+    Each matrix is divided by its Frobenius norm. The steps should then take every singular value
+    to 1. This shows how near they come.
+
+    FILE is .safetensors, .npy, .npz, a torch checkpoint, the index of a sharded checkpoint, or a
+    folder of these. A torch checkpoint needs torch 2.10 or later.
 
     \b
     Examples:
       intervalns matrix gradients.npz
+      intervalns matrix gradients.npz --schedule muon --schedule you-5
       intervalns matrix gradients.npz --steps 7 --dtype bf16
     """
     from intervalns.commands.matrix import matrix
     from intervalns.gate import save
     from intervalns.render.matrix import fields, report
+    from intervalns.results.matrices import Ranking
 
     with progress() as told:
-        result = matrix(file, progress=told, **options.given(asked))
-        paths = save(result.certificates(), output, [file, asked["schedule"]])
+        if schedule:
+            result = matrix(files, list(schedule), progress=told, **options.given(asked))
+        else:
+            result = Ranking([matrix(files, progress=told, **options.given(asked))])
+        paths = save(result.certificates(), output, [*result[0].files, *schedule])
     show(as_json, report, fields, result, paths)
     return 0

@@ -1,66 +1,32 @@
 """The answer of `matrix`."""
 
 import re
-from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from math import hypot, sqrt
 
 from intervalns.model.claims import BandClaim, Certificate, Floats
-from intervalns.model.exact import Interval, deviation, outward
+from intervalns.model.exact import Interval, deviation
 from intervalns.model.schedule import Schedule
+from intervalns.results.several import Results
+from intervalns.results.spectrum import Spectrum
 from intervalns.results.threshold import Served, Threshold
-
-DIGITS = 12
-
-
-@dataclass(frozen=True)
-class Spectrum:
-    """The singular values of G / ||G||_F in rising order: `spectrum[i]` encloses the i-th.
-
-    The first `zeros` are exactly 0. Each of the others is `guess * factor +- slack`.
-    `norm` encloses ||G||_F.
-    """
-
-    zeros: int
-    guesses: tuple[float, ...]
-    factor: Interval
-    slack: Fraction
-    norm: Interval
-
-    def __len__(self) -> int:
-        return self.zeros + len(self.guesses)
-
-    def __getitem__(self, index: int) -> Interval:
-        place = range(len(self))[index] - self.zeros
-        if place < 0:
-            return Fraction(0), Fraction(0)
-        guess = Fraction(self.guesses[place])
-        lo, hi = guess * self.factor[0] - self.slack, guess * self.factor[1] + self.slack
-        return outward((max(lo, Fraction(0)), min(hi, Fraction(1))), DIGITS)
-
-    def below(self, threshold: Fraction) -> tuple[int, int]:
-        """How many singular values are below the threshold: at least, and at most."""
-        surely = bisect_left(self, threshold, key=lambda value: value[1])
-        return surely, bisect_left(self, threshold, key=lambda value: value[0])
-
-    @property
-    def rank(self) -> tuple[int, int]:
-        """The rank: at least, and at most."""
-        first_positive = bisect_left(self, True, key=lambda value: value[0] > 0)
-        return len(self) - first_positive, len(self.guesses)
 
 
 @dataclass(frozen=True)
 class Rounded:
-    """One run in a 16-bit format. Each figure is a spectral norm, and inf after an overflow.
+    """One run in a 16-bit format. Each figure is inf after an overflow.
 
     `input_error` comes from rounding the normalised matrix. `step_errors` compare each step with
     the float64 step from the same input. `polar_error` is the distance from U V^T at the end.
+    Those are spectral norms. `rms_error` is ||X - U V^T||_F / sqrt(n), for n singular values.
     """
 
     input_error: float
     step_errors: tuple[float, ...]
     polar_error: float
+    rms_error: float
 
 
 @dataclass(frozen=True)
@@ -70,7 +36,8 @@ class Analysis:
     `certificate` proves a band for every singular value not known to be 0, and is None if some
     input in their range diverges. If the rank is uncertain, `leading_certificate` proves one
     for those known to be positive. `unserved` counts the singular values below what the schedule
-    serves: at least, and at most. `measured_error` and `rounded` are measured, not proved.
+    serves: at least, and at most. The rest is measured, not proved: `measured_error` and
+    `rms_error` are the worst and the RMS distance of the outputs from 1, in float64.
     """
 
     name: str
@@ -80,6 +47,7 @@ class Analysis:
     leading_certificate: Certificate | None
     unserved: tuple[int, int] | None
     measured_error: float
+    rms_error: float
     rounded: Rounded | None
 
     @property
@@ -98,24 +66,30 @@ class Analysis:
         return self.spectrum.rank
 
     @property
+    def outputs(self) -> Interval | None:
+        """A proved range for the singular values after the last step. Negative means flipped."""
+        return _band(self.certificate)
+
+    @property
     def polar_error(self) -> Fraction | None:
         """A bound on ||NS(G) - U V^T||_2, where U and V span the range of G and of G^T."""
-        return _delta(self.certificate)
+        return self.outputs and deviation(self.outputs)
 
     @property
     def leading_error(self) -> Fraction | None:
         """If the rank is uncertain, the same bound on the first `rank[0]` singular vectors."""
-        return _delta(self.leading_certificate)
+        outputs = _band(self.leading_certificate)
+        return outputs and deviation(outputs)
 
     def __bool__(self) -> bool:
         return self.certificate is not None
 
 
-def _delta(certificate: Certificate | None) -> Fraction | None:
+def _band(certificate: Certificate | None) -> Interval | None:
     if certificate is None:
         return None
     assert isinstance(certificate.claim, BandClaim)
-    return deviation(certificate.claim.band)
+    return certificate.claim.band
 
 
 @dataclass(frozen=True)
@@ -128,10 +102,10 @@ class Skipped:
 
 @dataclass(frozen=True)
 class Report:
-    """An answer for each matrix.
+    """What one schedule does to each matrix.
 
     `served` is None if the schedule brings no input near 1. With `floats`, `budget` is the
-    greatest error a step that the schedule tolerates.
+    greatest error a step that the schedule tolerates. `files` are the files of tensors read.
     """
 
     schedule: Schedule
@@ -140,14 +114,30 @@ class Report:
     skipped: tuple[Skipped, ...]
     floats: Floats | None = None
     budget: Threshold | None = None
+    files: tuple[str, ...] = ()
+
+    @property
+    def rms_error(self) -> float:
+        """The measured RMS error over all the matrices, each of which counts equally."""
+        return _root_mean_square([each.rms_error for each in self.matrices])
+
+    @property
+    def rounded_rms_error(self) -> float | None:
+        """The same for the run in a 16-bit format, if there was one."""
+        errors = [each.rounded.rms_error for each in self.matrices if each.rounded]
+        return _root_mean_square(errors) if errors else None
+
+    @property
+    def outputs(self) -> Interval | None:
+        """A proved range for the outputs of all the matrices, or None if some input diverges."""
+        bands = [each.outputs for each in self.matrices if each.outputs]
+        if len(bands) < len(self.matrices):
+            return None
+        return min(low for low, _ in bands), max(high for _, high in bands)
 
     def stems(self) -> dict[str, Analysis]:
         """The matrices, under distinct names that are safe for files."""
-        width = len(str(len(self.matrices)))
-        return {
-            f"{number:0{width}}-{re.sub(r'[^A-Za-z0-9._-]+', '_', each.name)[-100:]}": each
-            for number, each in enumerate(self.matrices, 1)
-        }
+        return dict(zip(_stems([each.name for each in self.matrices]), self.matrices, strict=True))
 
     def certificates(self) -> dict[str, Certificate]:
         """The scalar certificates, under the names that they are saved with."""
@@ -160,3 +150,40 @@ class Report:
 
     def __bool__(self) -> bool:
         return all(self.matrices)
+
+
+class Ranking(Results[Report]):
+    """A report for each schedule on the same matrices, in the order given."""
+
+    def best_first(self) -> list[Report]:
+        """The reports by their RMS error: that of the 16-bit run, if there was one."""
+
+        def error(report: Report) -> float:
+            rounded = report.rounded_rms_error
+            return report.rms_error if rounded is None else rounded
+
+        return sorted(self, key=error)
+
+    def certificates(self) -> dict[str, Certificate]:
+        """The reports' certificates. Among several, a name begins with its schedule's."""
+        if len(self) == 1:
+            return self[0].certificates()
+        return {
+            f"{stem}.{name}": certificate
+            for stem, report in zip(
+                _stems([each.schedule.name for each in self]), self, strict=True
+            )
+            for name, certificate in report.certificates().items()
+        }
+
+
+def _root_mean_square(errors: Sequence[float]) -> float:
+    return hypot(*errors) / sqrt(len(errors))
+
+
+def _stems(names: Sequence[str]) -> list[str]:
+    width = len(str(len(names)))
+    return [
+        f"{number:0{width}}-{re.sub(r'[^A-Za-z0-9._-]+', '_', name)[-100:]}"
+        for number, name in enumerate(names, 1)
+    ]

@@ -7,7 +7,6 @@ import numpy as np
 
 from intervalns.model.errors import InputError
 from intervalns.model.exact import Number
-from intervalns.model.progress import Progress, silent
 from intervalns.model.schedule import Row, Schedule
 from intervalns.sources import options
 from intervalns.sources.arrays import Array, as_matrix, scaled
@@ -30,10 +29,12 @@ def matrix_iterate(
 
     Entries that overflow come back as inf or nan.
     """
-    steps, start = odd_schedule(schedule, **naming), as_matrix(x)
-    if options.flag(normalize, "normalize") and start.any():
-        start = normalized(start)
-    return iterate(start, steps)
+    loaded, x = odd_schedule(schedule, **naming), as_matrix(x)
+    if options.flag(normalize, "normalize") and x.any():
+        x = normalized(x)
+    for index in range(loaded.steps):
+        x = step(x, loaded.row(index))
+    return np.asarray(x)
 
 
 def normalized(matrix: Array) -> Array:
@@ -42,14 +43,6 @@ def normalized(matrix: Array) -> Array:
     with np.errstate(under="ignore"):
         result /= np.linalg.norm(result)
     return result
-
-
-def iterate(x: Array, schedule: Schedule, progress: Progress = silent) -> Array:
-    """Every step of an odd schedule."""
-    for index in range(schedule.steps):
-        progress(f"step {index + 1} of {schedule.steps}")
-        x = step(x, schedule.row(index))
-    return x
 
 
 def step(x: Array, row: Row) -> Array:

@@ -1,5 +1,6 @@
-"""One matrix: from its enclosed singular values to a bound on its distance from U V^T."""
+"""One matrix: from its enclosed singular values to what each schedule does to it."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -7,54 +8,56 @@ from numpy.typing import NDArray
 from intervalns.model.claims import Certificate, Floats
 from intervalns.model.progress import Progress
 from intervalns.model.schedule import Schedule
-from intervalns.results.matrices import Analysis, Spectrum
+from intervalns.results.matrices import Analysis
+from intervalns.results.spectrum import Spectrum
 from intervalns.results.threshold import Served
 from intervalns.search.bounds import reach
-from intervalns.sources.arrays import Array, as_matrix
-from intervalns.uncertified.float64 import iterate, normalized
-from intervalns.uncertified.measuring import distance, run_rounded
+from intervalns.sources.arrays import flattened
+from intervalns.uncertified.float64 import normalized
+from intervalns.uncertified.measuring import Polar, errors_in_float64, run_rounded
 from intervalns.uncertified.spectrum import core, enclose_spectrum, untrusted_svd
 
 
 class Job(NamedTuple):
-    """What is the same for every matrix."""
+    """A schedule, with what is the same for every matrix."""
 
     schedule: Schedule
     served: Served | None
     floats: Floats | None
 
 
-def analyse(name: str, tensor: NDArray[Any], job: Job, progress: Progress) -> Analysis:
-    """Enclose, certify and measure the matrix with a row for each index of the first axis."""
-    schedule, served, floats = job
-    matrix = as_matrix(tensor.reshape(len(tensor), -1))
-    progress("singular values")
-    spectrum, polar = _decompose(matrix)
-
-    def band_of_greatest(count: int) -> Certificate | None:
-        return reach(schedule, (spectrum[-count][0], spectrum[-1][1]))
-
-    surely, possibly = spectrum.rank
-    progress("certificate")
-    certificate = band_of_greatest(possibly)
-    leading = band_of_greatest(surely) if 0 < surely < possibly else None
-    start = normalized(matrix)
-    return Analysis(
-        name,
-        tensor.shape,
-        spectrum,
-        certificate,
-        leading,
-        spectrum.below(served.sigma) if served else None,
-        distance(iterate(start, schedule, progress), polar),
-        run_rounded(start, polar, schedule, floats, progress) if floats else None,
-    )
-
-
-def _decompose(matrix: Array) -> tuple[Spectrum, Array]:
-    """The enclosures, and a floating-point U V^T over the singular values known to be positive."""
+def analyse(
+    jobs: Sequence[Job], name: str, tensor: NDArray[Any], progress: Progress
+) -> list[Analysis]:
+    """An answer for each schedule, from one SVD."""
+    matrix = flattened(tensor)
     part = core(matrix)
     guess = untrusted_svd(part.matrix)
     spectrum = enclose_spectrum(part, guess)
-    rank = spectrum.rank[0]
-    return spectrum, part.restore(guess.left[:, :rank] @ guess.right[:rank])
+    surely, possibly = spectrum.rank
+    if any(job.floats for job in jobs):
+        start, polar = normalized(matrix), Polar.of(part, guess, surely)
+    answers = []
+    for schedule, served, floats in jobs:
+        progress(f"certifying {schedule.name}")
+        worst, rms = errors_in_float64(spectrum, schedule)
+        analysis = Analysis(
+            name,
+            tensor.shape,
+            spectrum,
+            certificate=_band(schedule, spectrum, possibly),
+            leading_certificate=_band(schedule, spectrum, surely)
+            if 0 < surely < possibly
+            else None,
+            unserved=spectrum.below(served.sigma) if served else None,
+            measured_error=worst,
+            rms_error=rms,
+            rounded=run_rounded(start, polar, schedule, floats, progress) if floats else None,
+        )
+        answers.append(analysis)
+    return answers
+
+
+def _band(schedule: Schedule, spectrum: Spectrum, count: int) -> Certificate | None:
+    """Where the schedule takes every input in the range of the `count` greatest singular values."""
+    return reach(schedule, (spectrum[-count][0], spectrum[-1][1]))

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from intervalns.model.exact import Interval, outward
-from intervalns.results.matrices import DIGITS, Spectrum
+from intervalns.results.spectrum import DIGITS, Spectrum
 from intervalns.sources.arrays import Array, Unsuitable, as_matrix, scaled
 
 UNIT = Fraction(1, 2**52)

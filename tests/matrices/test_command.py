@@ -1,4 +1,5 @@
 import json
+import re
 from fractions import Fraction
 from pathlib import Path
 
@@ -27,17 +28,20 @@ def test_the_table_rounds_outward_and_says_what_rests_on_what(run):
     np.savez("g.npz", w=GAUSSIAN, ones=np.ones((2, 1, 2)), short=np.diag([1e-9, 0]))
     entry = run("matrix", "g.npz", "--json").json["matrices"][0]
     out = run("matrix", "g.npz").out
-    _, shape, least, greatest, bound, *_ = out.splitlines()[3].split()
+    _, shape, inputs, _, outputs, bound, rms = re.split("  +", out.splitlines()[3])
     assert shape == "24x96"
-    assert Fraction(least) <= Fraction(entry["sigma_min"][0])
-    assert Fraction(greatest) >= Fraction(entry["sigma_max"][1])
-    assert 0 <= Fraction(bound) - Fraction(entry["polar_error"]) < 1e-5
+    proved = (entry["sigma_min"][0], entry["sigma_max"][1]), entry["outputs"]
+    for shown, (low, high) in zip((inputs, outputs), proved, strict=True):
+        least, greatest = map(Fraction, shown.strip("[]").split(","))
+        assert 0 <= Fraction(low) - least < 1e-3 and 0 <= greatest - Fraction(high) < 1e-3
+    assert 0 <= Fraction(bound) - Fraction(entry["polar_error"]) < 1e-4
+    assert float(rms) == pytest.approx(float(entry["rms_error"]), abs=1e-4)
     for words in (
         "checker re-validated",
-        "rests on the enclosure",
+        "never sees the matrix",
         "ones: flattened to 2x2",
         "ones: rank 1 to 2 of 2",
-        "short: rank 1 of 2, so U V^T is a partial isometry",
+        "short: rank 1 of 2. The singular values that are 0 stay 0",
         "short: its norm is at most",
     ):
         assert words in out
@@ -77,7 +81,7 @@ def test_dtype_sets_measured_errors_beside_the_budget(run, delta, within):
 def test_divergence_is_reported(run):
     np.save("w.npy", GAUSSIAN)
     asked = "matrix", "w.npy", "--coeffs", "3,1", "--steps", 30
-    assert "diverges  overflow" in run(*asked).out
+    assert re.search("diverges +diverges +overflow", run(*asked).out)
     entry = run(*asked, "--json").json["matrices"][0]
     assert (entry["polar_error"], entry["measured_error"]) == (None, None)
 

@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 from fractions import Fraction
 
 import mpmath
@@ -10,6 +11,8 @@ from support import evaluate
 
 from intervalns import InputError, certify, load_schedule
 from intervalns.commands.matrix import matrix
+from intervalns.model.kernels import CodeKernel, find_kernel
+from intervalns.model.program import Builder, Stage
 from intervalns.uncertified.float64 import matrix_iterate
 
 MP = mpmath.mp.clone()
@@ -38,8 +41,13 @@ def test_the_bound_holds_and_the_measurement_is_near_the_truth(shape, seed, deca
     values = np.random.default_rng(seed).normal(size=shape) * np.logspace(0, -decades, shape[1])
     exact = MP.matrix(values.tolist())
     sigmas = MP.svd_r(exact / MP.mnorm(exact, "f"), compute_uv=False)
-    truth = max(abs(evaluate(load_schedule(name), sigma) - 1) for sigma in sigmas)
+    outputs = [evaluate(load_schedule(name), sigma) for sigma in sigmas]
+    truth = max(abs(output - 1) for output in outputs)
     result = one(values, name)
+    low, high = (MP.mpf(end.numerator) / end.denominator for end in result.outputs)
+    assert low <= min(outputs) <= max(outputs) <= high
+    mean_square = sum((output - 1) ** 2 for output in outputs) / len(outputs)
+    assert result.rms_error == pytest.approx(float(MP.sqrt(mean_square)), abs=1e-8)
     assert truth <= MP.mpf(result.polar_error.numerator) / result.polar_error.denominator
     assert result.measured_error == pytest.approx(float(truth), abs=1e-8)
 
@@ -71,6 +79,7 @@ def test_an_uncertain_rank_gives_both_bounds():
     assert (result.rank, result.polar_error) == ((1, 3), 1)
     assert 0 <= result.leading_error - muon_error(1) < 1e-7
     assert result.measured_error == pytest.approx(float(muon_error(1)))
+    assert result.rms_error == pytest.approx(np.sqrt((float(muon_error(1)) ** 2 + 2) / 3))
 
 
 def test_a_diverging_schedule_has_no_bound():
@@ -114,7 +123,24 @@ def test_only_chooses_by_name_and_progress_counts_the_chosen():
         dict.fromkeys(["a.w", "b.w", "b.x"], GAUSSIAN), only="*.w", progress=told.append
     )
     assert [each.name for each in report.matrices] == ["a.w", "b.w"]
-    assert told[-1] == "matrix 2 of 2: step 5 of 5"
+    assert told[-1] == "matrix 2 of 2: certifying muon"
+
+
+def test_patterns_add_up_and_each_must_choose_something():
+    tensors = dict.fromkeys(["a.w", "b.w", "b.x", "c"], GAUSSIAN)
+    report = matrix(tensors, only=["b.*", "*.w"])
+    assert [each.name for each in report.matrices] == ["a.w", "b.w", "b.x"]
+    with pytest.raises(InputError, match=r"no tensor named like 'd'.*'a\.w'"):
+        matrix(tensors, only=["c", "d"])
+
+
+def test_progress_counts_the_matrices_of_a_stack():
+    told = []
+    tensors = {"experts": GAUSSIAN.reshape(3, 8, 96), "bias": np.ones(3), "w": GAUSSIAN}
+    matrix(tensors, stack=True, progress=told.append)
+    assert [line for line in told if line.endswith("singular values")] == [
+        f"matrix {number} of 4: singular values" for number in (1, 2, 3, 4)
+    ]
 
 
 def test_step_errors_against_a_kernel_written_out_by_hand():
@@ -131,6 +157,27 @@ def test_step_errors_against_a_kernel_written_out_by_hand():
     assert rounded.step_errors == pytest.approx(errors)
     assert rounded.input_error == pytest.approx(np.abs(half(start) - start).max())
     assert rounded.polar_error == pytest.approx(np.abs(x - np.eye(2)).max())
+    assert rounded.rms_error == pytest.approx(np.sqrt(np.mean((np.diag(x) - 1) ** 2)))
+
+
+def test_steps_in_the_gram_form_are_measured_together():
+    start = GAUSSIAN / np.linalg.norm(GAUSSIAN)
+    schedule = load_schedule("cubic", steps=2)
+    step = find_kernel("unfused").stage(schedule.rows[0], "bf16")
+    builder = Builder()
+    result = "x"
+    for _ in range(2):
+        names = {"x": result}
+        for index, (name, dtype, operands) in enumerate(step.program):
+            result = builder.emit(name, dtype, *(names.get(each, each) for each in operands))
+            names[f"t{index}"] = result
+    stages = Stage((), ()), Stage(builder.program(), step.constants)
+    together = replace(schedule, rows=schedule.rows * 2, kernel=CodeKernel("two", "bf16", stages))
+    rounded = one(start, together, dtype="bf16").rounded
+    assert rounded.step_errors[0] == 0 < rounded.step_errors[1] < 0.01
+    assert (
+        rounded.rms_error == one(start, schedule, dtype="bf16", kernel="unfused").rounded.rms_error
+    )
 
 
 def test_the_budget_is_what_the_schedule_tolerates():

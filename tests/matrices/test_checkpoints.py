@@ -1,0 +1,121 @@
+import argparse
+import pickle
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import need_module
+
+from intervalns import InputError, matrix, singular_values
+
+
+@pytest.fixture
+def torch():
+    return need_module("torch")
+
+
+def trained(torch, optimizer, named=True):
+    torch.manual_seed(0)
+    model = torch.nn.Sequential(torch.nn.Linear(6, 4, False), torch.nn.Linear(4, 3, False))
+    stepper = optimizer(model.named_parameters() if named else model.parameters())
+    model(torch.randn(8, 6)).square().sum().backward()
+    stepper.step()
+    return model, stepper
+
+
+def names(items):
+    return [each.name for each in items]
+
+
+@pytest.mark.parametrize("zipped", [True, False])
+@pytest.mark.parametrize("suffix", [".pt", ".pth", ".bin", ".ckpt"])
+def test_a_checkpoint_gives_its_momenta_under_the_names_of_the_parameters(
+    torch, tmp_path, suffix, zipped
+):
+    model, muon = trained(torch, torch.optim.Muon)
+    adam = trained(torch, torch.optim.AdamW)[1]
+    saved = {"model": model.state_dict(), "opt": [muon.state_dict(), adam.state_dict()], "step": 1}
+    path = tmp_path / f"last{suffix}"
+    torch.save(saved, path, _use_new_zipfile_serialization=zipped)
+    report = matrix(path)
+    assert names(report.matrices) == [f"opt.0.state.{n}.weight.momentum_buffer" for n in (0, 1)]
+    momentum = muon.state[model[1].weight]["momentum_buffer"]
+    assert report.matrices[1].spectrum == singular_values(momentum)
+    assert {"model.0.weight", "opt.1.state.0.weight.exp_avg"} < set(names(report.skipped))
+    assert names(matrix(path, only="model.*").matrices) == ["model.0.weight", "model.1.weight"]
+
+
+def test_an_optimizer_in_memory_and_without_names(torch):
+    adam = trained(torch, torch.optim.AdamW, named=False)[1]
+    assert names(matrix(adam.state_dict()).matrices) == ["state.0.exp_avg", "state.1.exp_avg"]
+    assert names(matrix(adam.state, only="*avg").matrices) == ["0.exp_avg", "1.exp_avg"]
+
+
+def test_whatever_holds_the_tensors(torch, tmp_path):
+    w = torch.tensor([[1.0, 2], [3, 5]])
+    kinds = [w.bfloat16(), w.to_sparse(), torch.nn.Parameter(w), w.T.contiguous().T]
+    for saved, expected in ((w, ["matrix"]), (kinds, ["0", "1", "2", "3"])):
+        torch.save(saved, tmp_path / "w.pt")
+        found = matrix(tmp_path / "w.pt").matrices
+        assert names(found) == expected
+        assert all(each.spectrum == singular_values(w) for each in found)
+    torch.save({"w": w, "meta": w.to("meta"), "losses": [[0.5, 0.25]]}, tmp_path / "w.pt")
+    assert names(matrix(tmp_path / "w.pt").skipped) == ["meta"]
+
+
+def test_nothing_in_a_checkpoint_is_run(torch, tmp_path, monkeypatch):
+    class Marker:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "ran",)
+
+    monkeypatch.setenv("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", "1")
+    torch.save({"w": torch.eye(2), "bad": Marker()}, tmp_path / "saved.pt")
+    (tmp_path / "pickled.pt").write_bytes(pickle.dumps(Marker()))
+    for name in ("saved.pt", "pickled.pt"):
+        with pytest.raises(InputError, match=r"weights_only=True\) refuses"):
+            matrix(tmp_path / name)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_refusal_names_the_object_and_does_not_stop_a_folder(torch, tmp_path):
+    torch.save(argparse.Namespace(), tmp_path / "training_args.bin")
+    torch.save({"w": torch.eye(2)}, tmp_path / "model.pt")
+    report = matrix(tmp_path)
+    assert names(report.matrices) == ["model.pt:w"]
+    assert "argparse.Namespace" in report.skipped[0].reason
+
+
+def test_a_checkpoint_that_is_cut_short(torch, tmp_path):
+    torch.save({"w": torch.eye(2)}, tmp_path / "w.pt")
+    whole = (tmp_path / "w.pt").read_bytes()
+    for length in range(0, len(whole), 97):
+        (tmp_path / "w.pt").write_bytes(whole[:length])
+        with pytest.raises(InputError, match=r"damaged|refuses"):
+            matrix(tmp_path / "w.pt")
+
+
+@pytest.mark.parametrize("version", ["1.13.1", "2.9.1+cu128", "2.10.0a0+b558c98", "2.10.0rc1", "?"])
+def test_an_old_torch_is_never_asked_to_load(torch, tmp_path, monkeypatch, version):
+    torch.save(torch.eye(2), tmp_path / "w.pt")
+    monkeypatch.setattr(torch, "__version__", "2.10.0+cpu")
+    assert matrix(tmp_path / "w.pt")
+    monkeypatch.setattr(torch, "__version__", version)
+    monkeypatch.setattr(torch, "load", lambda *_, **__: pytest.fail("it was loaded"))
+    with pytest.raises(InputError, match=r"only torch 2\.10 or later .* this is torch"):
+        matrix(tmp_path / "w.pt")
+
+
+def test_without_torch(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    (tmp_path / "w.pt").touch()
+    with pytest.raises(InputError, match="torch is not installed"):
+        matrix(tmp_path / "w.pt")
+
+
+def test_nested_dicts_give_dotted_names_and_must_end():
+    tree = {"block": {"w": [[1, 2], [3, 4]]}, "layers": [{"w": np.eye(2)}]}
+    assert names(matrix(tree).matrices) == ["block.w", "layers.0.w"]
+    tree["again"] = tree
+    with pytest.raises(InputError, match="limit of 50 levels"):
+        matrix(tree)
