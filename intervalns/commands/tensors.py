@@ -15,7 +15,7 @@ from intervalns.results.matrices import Skipped
 from intervalns.results.spectra import Spectra
 from intervalns.sources import options
 from intervalns.sources.arrays import Unsuitable, split
-from intervalns.sources.tensors import Patterns, momentum_key, named_like, open_tensors
+from intervalns.sources.tensors import Patterns, choose, open_tensors
 from intervalns.sources.tensors.tensor import Tensor
 from intervalns.uncertified.input_range import quick_singular_values
 
@@ -24,6 +24,7 @@ Work = Callable[[str, NDArray[Any], Progress], Answer]
 """What to find for one matrix, given its name and its entries."""
 
 _REASONS_SHOWN = 5
+_NO_MOMENTUM = "the optimizer's momenta were taken instead. `only` can choose it by name"
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ def each_matrix(
     answers: list[Answer] = []
     progress("opening the tensors")
     with open_tensors(source) as (found, files):
-        chosen, skipped = _choose(found, only)
+        chosen, passed_over = choose(found, only)
+        skipped = [Skipped(each.full_name, _NO_MOMENTUM) for each in passed_over]
         done, total = 0, sum(_matrices_in(tensor, stack) for tensor in chosen)
         for tensor in chosen:
             for outcome in _outcomes(tensor, stack, work, partial(_tell, progress, done, total)):
@@ -68,22 +70,6 @@ def each_matrix(
             reasons[_REASONS_SHOWN:] = ["..."]
         raise InputError("\n  ".join(["there is no matrix to report on", *reasons]))
     return Answers(tuple(answers), tuple(skipped), files)
-
-
-def _choose(found: list[Tensor], only: Patterns) -> tuple[list[Tensor], list[Skipped]]:
-    """Those asked for; else an optimizer's momenta, which are what the steps run on; else all."""
-    if not found:
-        raise InputError("there is no tensor")
-    if chosen := named_like(found, only):
-        return chosen, []
-    key = momentum_key(found)
-    if key is None:
-        return found, []
-    reason = f"it is not the optimizer's {key}. `only` can choose it by name"
-    # What is no matrix, or cannot be read, is skipped later for a reason of its own.
-    others = [each for each in found if each.state != key and len(each.shape) > 1]
-    chosen = [each for each in found if each.state == key or len(each.shape) <= 1]
-    return chosen, [Skipped(each.full_name, reason) for each in others]
 
 
 def _matrices_in(tensor: Tensor, stack: bool) -> int:

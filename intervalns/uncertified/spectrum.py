@@ -69,7 +69,8 @@ def core(matrix: Array) -> Core:
     part, exponent = scaled(matrix)
     # Not the zeros of `part`, some of which may come from underflow.
     rows, columns = np.any(matrix, axis=1), np.any(matrix, axis=0)
-    part = part[np.ix_(rows, columns)]
+    if not (rows.all() and columns.all()):
+        part = part[np.ix_(rows, columns)]
     return Core(part.T if part.shape[0] < part.shape[1] else part, exponent, rows, columns)
 
 

@@ -1,6 +1,7 @@
 import argparse
 import pickle
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +45,9 @@ def test_a_checkpoint_gives_its_momenta_under_the_names_of_the_parameters(
     assert report.matrices[1].spectrum == singular_values(momentum)
     assert {"model.0.weight", "opt.1.state.0.weight.exp_avg"} < set(names(report.skipped))
     assert names(matrix(path, only="model.*").matrices) == ["model.0.weight", "model.1.weight"]
+    assert names(matrix(path, only="*1.weight*").matrices) == [report.matrices[1].name]
+    both = matrix(path, only=["model.0*", "opt.1.state.0*"]).matrices
+    assert names(both) == ["model.0.weight", "opt.1.state.0.weight.exp_avg"]
 
 
 def test_an_optimizer_in_memory_and_without_names(torch):
@@ -84,6 +88,18 @@ def test_a_refusal_names_the_object_and_does_not_stop_a_folder(torch, tmp_path):
     report = matrix(tmp_path)
     assert names(report.matrices) == ["model.pt:w"]
     assert "argparse.Namespace" in report.skipped[0].reason
+
+
+def test_a_checkpoint_that_was_compressed_afterwards(torch, tmp_path):
+    w = torch.arange(400.0).reshape(20, 20) % 7
+    torch.save({"w": w, "padding": torch.randn(4000)}, tmp_path / "w.pt")
+    with (
+        zipfile.ZipFile(tmp_path / "w.pt") as plain,
+        zipfile.ZipFile(tmp_path / "packed.pt", "w", zipfile.ZIP_DEFLATED) as packed,
+    ):
+        for name in plain.namelist():
+            packed.writestr(name, plain.read(name))
+    assert matrix(tmp_path / "packed.pt").matrices[0].spectrum == singular_values(w)
 
 
 def test_a_checkpoint_that_is_cut_short(torch, tmp_path):

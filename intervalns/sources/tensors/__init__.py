@@ -43,11 +43,22 @@ def open_tensors(source: Any) -> Iterator[Found]:
         yield Found(found, ())
 
 
-def named_like(found: list[Tensor], only: Patterns) -> list[Tensor]:
-    """Those that any pattern chooses, in their own order. Each pattern must choose some."""
+def choose(found: list[Tensor], only: Patterns) -> tuple[list[Tensor], list[Tensor]]:
+    """The tensors that any pattern takes, and those that were passed over for momenta.
+
+    Where a pattern matches an optimizer's momenta, it takes no other matrix: the steps run on
+    momenta, and a checkpoint has weights and second moments under much the same names.
+    """
+    if not found:
+        raise InputError("there is no tensor")
     patterns = [only] if isinstance(only, str) else list(only or ())
-    chosen = {place for pattern in patterns for place in _matches(found, pattern)}
-    return [found[place] for place in sorted(chosen)]
+    matched: set[int] = set()
+    taken: set[int] = set()
+    for places in [_matches(found, each) for each in patterns] or [list(range(len(found)))]:
+        matrices = {place for place in places if len(found[place].shape) > 1}
+        matched.update(places)
+        taken.update(set(places) - matrices, _momenta(found, matrices) or matrices)
+    return [found[i] for i in sorted(taken)], [found[i] for i in sorted(matched - taken)]
 
 
 def _matches(found: list[Tensor], pattern: str) -> list[int]:
@@ -59,12 +70,13 @@ def _matches(found: list[Tensor], pattern: str) -> list[int]:
     if not places:
         examples = ", ".join(quote(each.full_name) for each in found[:_NAMES_SHOWN])
         raise InputError(
-            f"there is no tensor named like {quote(pattern)}. The names begin with {examples}"
+            f"there is no tensor named like {quote(pattern)}. The first names are {examples}"
         )
     return places
 
 
-def momentum_key(found: list[Tensor]) -> str | None:
-    """The key of the momenta, if the tensors include the state of a torch optimizer."""
-    keys = {each.state for each in found if len(each.shape) > 1}
-    return next((key for key in MOMENTUM_KEYS if key in keys), None)
+def _momenta(found: list[Tensor], places: set[int]) -> set[int]:
+    for key in MOMENTUM_KEYS:
+        if momenta := {place for place in places if found[place].state == key}:
+            return momenta
+    return set()

@@ -19,9 +19,9 @@ LEAST_TORCH = (2, 10, 0)
 
 
 def checkpoint(path: Path, _: ExitStack) -> list[Tensor]:
-    """Every tensor in the file. It is mapped into memory, unless it has torch's oldest format."""
+    """Every tensor in the file. Where the file can be mapped, entries are read on demand."""
     torch = _safe_torch(path)
-    mapped = zipfile.is_zipfile(path)
+    mapped = _can_be_mapped(path)
     try:
         with (
             warnings.catch_warnings(action="ignore"),
@@ -30,9 +30,9 @@ def checkpoint(path: Path, _: ExitStack) -> list[Tensor]:
             saved = torch.load(path, map_location="cpu", weights_only=True, mmap=mapped)
     except pickle.UnpicklingError as error:
         named = re.search(r"GLOBAL ([\w.]+)", str(error))
-        content = f"a {named[1][:100]}" if named else "something other than tensors"
+        fault = f"holds an object of {named[1][:100]}" if named else "is no plain checkpoint"
         raise InputError(
-            f"{quote(str(path))} holds {content}, which torch.load(weights_only=True) refuses. "
+            f"{quote(str(path))} {fault}, so torch.load(weights_only=True) refuses it. "
             "Save the tensors alone, as in torch.save(optimizer.state_dict(), FILE)"
         ) from error
     except PermissionError:
@@ -40,6 +40,14 @@ def checkpoint(path: Path, _: ExitStack) -> list[Tensor]:
     except Exception as error:  # torch raises all sorts, with advice to load the file unsafely
         raise ValueError("it is damaged, or torch.save did not write it") from error
     return nested_tensors(saved, in_checkpoint=True)
+
+
+def _can_be_mapped(path: Path) -> bool:
+    """The oldest format is no archive. In a compressed one, torch would map the wrong bytes."""
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return all(each.compress_type == zipfile.ZIP_STORED for each in archive.infolist())
 
 
 def _safe_torch(path: Path) -> Any:

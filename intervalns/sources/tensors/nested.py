@@ -34,7 +34,7 @@ def nested_tensors(root: object, in_checkpoint: bool = False) -> list[Tensor]:
         if inner := _optimizer_items(keys, value) or _items(keys, value, state, in_checkpoint):
             for item in inner:
                 yield from leaves(*item)
-        elif hasattr(value, "shape") or not in_checkpoint:
+        elif hasattr(value, "shape") or not (in_checkpoint or isinstance(value, Mapping)):
             yield keys, value, state
 
     return [
