@@ -61,7 +61,7 @@ def test_every_command_is_a_function():
         (["--help"], {"click"}),
         (["check", str(ROOT / "certificates")], {"click"}),
         (["certify", "--sigma-min", "0.002", "--delta", "0.32"], {"click", "flint"}),
-        (["audit"], {"click", "flint"}),
+        (["audit"], {"click", "flint", "numpy"}),
     ],
 )
 def test_a_command_loads_only_what_it_needs(tmp_path, arguments, allowed):

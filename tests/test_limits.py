@@ -7,6 +7,9 @@ import sys
 import pytest
 from documents import link, proof, refutation, witness
 
+from intervalns.commands.certify import certify
+from intervalns.search.reals.chain import Chain
+
 CERTIFY = "certify --sigma-min 0.1 --delta 0.5 "
 ROW = "3.4445, -4.775, 2.0315"
 
@@ -49,7 +52,7 @@ CAPPED = """
 import resource, runpy
 resource.setrlimit(resource.RLIMIT_AS, (400 * 2**20,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
-runpy.run_module("intervalns")
+runpy.run_module("intervalns", run_name="__main__")
 """
 
 
@@ -67,3 +70,21 @@ def test_refusal(tmp_path, name):
     )
     assert done.returncode == status, done.stderr
     assert cause in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"coeffs": "2,-1", "steps": 5, "delta": "0.3"},
+        {
+            "coeffs": "3.4445,-4.775,2.0315;1.33,-0.33",
+            "extend": "cycle",
+            "steps": 8,
+            "delta": "0.5",
+        },
+    ],
+)
+def test_a_claim_for_ever_is_not_followed_far_past_its_failure(options):
+    decision = certify(sigma_min="1e-3", forever=True, **options)
+    assert (decision.verdict, decision.witness.steps) == ("refuted", options["steps"])
+    assert len(Chain(decision.claim, 16).walk().steps) < 120

@@ -8,17 +8,15 @@ from fractions import Fraction
 from typing import assert_never
 
 from intervalns.model.claims import BandClaim, Floats, Reals, StepError
-from intervalns.model.exact import down, exponent, text, up
+from intervalns.model.exact import text
 from intervalns.model.schedule import Schedule
 from intervalns.results.decision import Decision
 from intervalns.results.threshold import SERVED_WITHIN, Question, Served, Threshold, asked_value
 from intervalns.search.bands import decide
+from intervalns.search.bracketing import Room, bracket
 from intervalns.search.reals.chain import Chain, Curves
-from intervalns.search.reals.precision import precisions
+from intervalns.search.reals.precision import fraction, precisions
 from intervalns.sources import options
-
-_RANGE = 1000
-"""Thresholds are sought from 10^-2000 to 10^1000 in size."""
 
 
 def served(schedule: Schedule, sigma_max: Fraction = Fraction(1)) -> Served | None:
@@ -61,8 +59,7 @@ def _among_reals(
     far = min(origin, Fraction(0)) if question == "sigma-min" else None
     levels = precisions(max_digits, digits + 8)
     while True:
-        holds = _quick_test(at, next(levels))
-        good, bad = _bisect(holds, origin, far, digits) if holds(origin) else (origin, origin)
+        good, bad = bracket(_quick_test(at, next(levels)), origin, far, digits)
         proof = decide(at(good), max_digits)
         if proof.verdict == "refuted":
             return _no_solution(question, proof)
@@ -90,40 +87,18 @@ def _no_solution(question: Question, refutation: Decision) -> Threshold:
     return Threshold(question, None, refutation, f"the {end} input itself misses the band")
 
 
-def _quick_test(at: Callable[[Fraction], BandClaim], digits: int) -> Callable[[Fraction], bool]:
-    """Whether a claim is seen to hold at this precision. Only the last two go to the checker."""
+def _quick_test(at: Callable[[Fraction], BandClaim], digits: int) -> Room:
+    """What the chain shows at this precision. Only the last two values go to the checker."""
     curves: Curves = {}
-    return lambda value: Chain(at(value), digits, curves).walk().fits()
 
+    def room(value: Fraction) -> Fraction | None:
+        chain = Chain(at(value), digits, curves).walk()
+        if not chain.complete():
+            return None
+        (lo, hi), band = chain.reached(), chain.band
+        return fraction(min(lo - band[0], band[1] - hi))
 
-def _bisect(
-    holds: Callable[[Fraction], bool], good: Fraction, bad: Fraction | None, digits: int
-) -> tuple[Fraction, Fraction | None]:
-    """Neighbouring decimals where a test last holds and first fails. None looks upward."""
-    if bad is not None and holds(bad):
-        return bad, None
-    while bad is None:
-        farther = up(2 * max(good, Fraction(1, 2)) * max(good, Fraction(1)), 1)
-        if exponent(farther) > _RANGE:
-            return good, None
-        good, bad = (farther, None) if holds(farther) else (good, farther)
-    while (middle := _between(min(good, bad), max(good, bad), digits)) is not None:
-        good, bad = (middle, bad) if holds(middle) else (good, middle)
-    return good, bad
-
-
-def _between(lo: Fraction, hi: Fraction, digits: int) -> Fraction | None:
-    """A decimal of so many digits about midway, in exponent if that is far apart, or None."""
-    if lo < 0:
-        mirrored = Fraction(0) if hi > 0 else _between(-hi, -lo, digits)
-        return mirrored and -mirrored
-    if lo == 0:
-        lower = min(2 * exponent(hi), exponent(hi) - 3)
-        return Fraction(10) ** lower if lower > -2 * _RANGE else None
-    if hi > 100 * lo:
-        return Fraction(10) ** ((exponent(lo) + exponent(hi) + 1) // 2)
-    middle = (lo + hi) / 2
-    return next((x for round_ in (down, up) if lo < (x := round_(middle, digits)) < hi), None)
+    return room
 
 
 def _among_floats(

@@ -10,7 +10,9 @@ from support import ROOT
 
 from intervalns import InputError, Undecided
 from intervalns.model.graph import Refuses, ancestors
-from intervalns.sources.live import LiveCode, guards, load
+from intervalns.sources.live import guards
+from intervalns.sources.live.code import LiveCode
+from intervalns.sources.live.loading import load
 
 TWICE = "def twice(x):\n    return 2 * x\n"
 

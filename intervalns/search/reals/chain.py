@@ -99,7 +99,8 @@ class Chain:
 
         A loop is closed when the chain repeats itself. One that only shrinks is closed, unless
         `settle`, where it shows the claim and going on would only tighten the band. A claim for
-        ever is followed for at most `most` steps.
+        ever is followed for at most `most` steps and, unless `settle`, not for long once it is
+        seen to fail: only in case a loop soon shows the band that is true instead.
         """
         claim, schedule = self.claim, self.claim.schedule
         first, period = schedule.repeats_from, len(schedule.rows) - schedule.repeats_from
@@ -109,6 +110,13 @@ class Chain:
             outputs = self.advance()
             m = len(self.steps)
             j = m - period
+            if (
+                claim.forever
+                and not settle
+                and m >= schedule.steps
+                and not within(outputs, self.band)
+            ):
+                most = min(most, m + first + period + PATIENCE)
             if not repeats or j < first or (m == most and not claim.forever):
                 continue
             if outputs == self.intervals[j]:
