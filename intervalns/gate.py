@@ -75,8 +75,8 @@ def claim_fields(claim: Claim) -> dict[str, object]:
         case ConvergenceClaim(schedule, sigma):
             table = _table(schedule, len(schedule.rows), schedule.extend)
             return {"kind": "convergence", **table, "sigma": _texts(sigma), "arithmetic": _REAL}
-        case MissesClaim(of):
-            return {**_band_fields(of), "kind": "misses"}
+        case MissesClaim(of, endless):
+            return {"kind": "misses", "of": _band_fields(of, endless), "endless": endless}
         case TableFloorClaim(degrees, sigma, delta):
             shape: dict[str, object] = {"kind": "table-floor", "degrees": list(degrees)}
             return {**shape, "sigma": _texts(sigma), "delta": text(delta)}
@@ -87,11 +87,11 @@ def claim_fields(claim: Claim) -> dict[str, object]:
             assert_never(claim)
 
 
-def _band_fields(claim: BandClaim) -> dict[str, object]:
+def _band_fields(claim: BandClaim, endless: bool = False) -> dict[str, object]:
     """Rows that no step reaches are left out."""
     schedule, arithmetic = claim.schedule, claim.arithmetic
     rows, extend = len(schedule.rows), schedule.extend
-    if not claim.forever and schedule.steps <= rows:
+    if not (claim.forever or endless) and schedule.steps <= rows:
         rows, extend = schedule.steps, None
     match arithmetic:
         case Reals():

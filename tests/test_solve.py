@@ -49,7 +49,7 @@ def test_steps_finds_the_least_though_more_are_worse(delta):
         ("step-error --delta 0.32", "even with exact steps"),
         ("steps --delta 0.3", "always outside the band"),
         ("steps --delta 0.3 --steps 3", "up to 3 is refuted"),
-        ("steps --delta 0.3 --dtype bf16", "repeat"),
+        ("steps --delta 0.3 --dtype bf16", "always outside the band"),
         ("steps --delta 0.3 --sigma-max 1.3", "diverge"),
         ("steps --delta 0.3 --schedule you-5", "no more rows"),
         ("steps --band 2 3 --schedule cubic", "always outside the band"),

@@ -88,9 +88,10 @@ RealBand = Band | StepErrorBand
 
 
 class Misses(NamedTuple):
-    """Some output is outside the band after each count up to `steps`; if `forever`, after all."""
+    """A band claim is false with its own steps or any fewer; if `endless`, with any at all."""
 
     of: RealBand | FloatBand
+    endless: bool
 
 
 class TableFloor(NamedTuple):
@@ -124,7 +125,10 @@ def read_claim(value: Json, version: int) -> Claim:
         case "convergence":
             return _convergence(value)
         case "misses":
-            return Misses(_band(value, version))
+            _, of, endless = fields(value, "kind", "of", "endless")
+            word(entry(of, "kind"), "band")
+            require(not word(endless, True, False) or entry(of, "extend"), "step-without-row")
+            return Misses(_band(of, version), endless)
         case "table-floor":
             _, degrees, sigma, delta = fields(value, "kind", "degrees", "sigma", "delta")
             return TableFloor(list(map(_degree, items(degrees, 1))), interval(sigma), number(delta))

@@ -53,17 +53,24 @@ def refuted(claim: RealBand, proof: Witness | InnerChain) -> None:
 
 
 def misses(claim: Misses, proof: InnerChain | Enumeration) -> None:
-    """Rule: every step of the proof leaves the band. Later ones repeat these, or have escaped."""
+    """Rule: each step of the proof leaves the band, and later ones repeat these or have escaped.
+
+    Against a claim with `forever`, the last step will do, or any one of a loop.
+    """
     band, steps, forever = claim.of.target
     match claim.of, proof:
         case Band() | StepErrorBand() as real, InnerChain(links, loop):
             outputs = _pairs(real, proof)
-            if loop is None and (forever or len(links) < steps):
+            if loop is None and (claim.endless or len(links) < steps):
                 escapes(real.table, len(links), sizes(outputs[-1])[1], band)
         case FloatBand() as rounded, Enumeration(counts, loop, reached):
             outputs = floats.ranges(rounded, proof)
-            require(loop is not None or (len(counts) >= steps and not forever), "step-missed")
+            require(loop is not None or (len(counts) >= steps and not claim.endless), "step-missed")
             require(outputs[-1] == reached, "value-is-off")
         case _:
             raise Rejected("keys", "of a proof in the claim's arithmetic")
-    require(not any(inside(each, band) for each in outputs[1:]), "meets-band")
+    if forever:
+        recurring = outputs[-1:] if loop is None else outputs[loop:]
+        require(not all(inside(each, band) for each in recurring), "meets-band")
+    else:
+        require(not any(inside(each, band) for each in outputs[1:]), "meets-band")

@@ -47,11 +47,12 @@ def _claim(claim: Claim) -> tuple[str, str, list[str]]:
         case claims.Convergence(table, odd, sigma):
             sentence = f"every positive sigma in [{_numbers(sigma)}] tends to 1"
             return _REAL, sentence, _rows(table, odd)
-        case claims.Misses(of):
+        case claims.Misses(of, endless):
             (scope, _, rows), (band, steps, forever) = _claim(of), of.target
-            counts = "of 1 or more" if forever else f"from 1 to {steps}"
+            counts = "of 1 or more" if endless else f"from 1 to {steps}"
+            later = " then or later" if forever else ""
             sentence = f"some sigma in [{_numbers(of.sigma)}] is outside [{_numbers(band)}]"
-            return scope, f"after each number of steps {counts}, {sentence}", rows
+            return scope, f"after each number of steps {counts}, {sentence}{later}", rows
         case claims.TableFloor(degrees, sigma, delta):
             shape = f"table of odd rows of degrees at most {', '.join(map(str, degrees))}"
             return _REAL, f"every {shape} {_floor(sigma, delta)}", []

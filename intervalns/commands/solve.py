@@ -64,7 +64,7 @@ def solve(
     limit = options.digit_limit(max_digits)
     if question == "steps":
         capped = naming.get("steps") is not None
-        result = Threshold(question, *least_steps(claim, capped, limit, progress))
+        result = least_steps(claim, capped, limit, progress)
     else:
         result = threshold(question, claim, options.accuracy(digits), limit)
     save(result.certificates(), output, [schedule, kernel])

@@ -100,9 +100,10 @@ class ConvergenceClaim:
 
 @dataclass(frozen=True)
 class MissesClaim:
-    """No count up to the steps `of` a band claim reaches its band; with `forever`, none at all."""
+    """A band claim is false with its own steps or any fewer; if `endless`, with any at all."""
 
     of: BandClaim
+    endless: bool
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 
+from intervalns.model.claims import MissesClaim
 from intervalns.model.exact import text
 from intervalns.render import words
 from intervalns.results.decision import Witness
@@ -21,7 +22,9 @@ def report(result: Threshold, paths: list[str]) -> str:
     if result.holds is not None:
         facts.append(("proved", words.claim_text(claim)))
     if witness and result.fails is not None:
-        facts.append(("refuted", f"with {result.question} = {text(result.fails)}"))
+        facts.append(
+            ("refuted", _missed(result) or f"with {result.question} = {text(result.fails)}")
+        )
         facts.append(("witness", words.witness_text(witness, claim.band)))
     if result.holds is None:
         verdict, answer = "NO SOLUTION", result.reason
@@ -45,8 +48,19 @@ def fields(result: Threshold, paths: list[str]) -> dict[str, object]:
         "fails": result.fails,
         "witness": witness and asdict(witness),
         "reason": result.reason or None,
+        "misses": _missed(result),
         "certificates": paths,
     }
+
+
+def _missed(result: Threshold) -> str | None:
+    """The counts of steps that one certificate refutes together."""
+    claim = result.misses and result.misses.claim
+    if not isinstance(claim, MissesClaim):
+        return None
+    if claim.endless:
+        return "with any number of steps"
+    return f"with any number of steps up to {claim.of.schedule.steps}"
 
 
 def _witness(result: Threshold) -> Witness | None:

@@ -20,13 +20,15 @@ class Threshold:
 
     `holds` is None if there is no solution, and then `reason` says why. `fails` is None if the
     claim holds as far as the question goes. If the search stopped at its limit, the threshold is
-    somewhere beyond `holds`, and `reason` says so.
+    somewhere beyond `holds`, and `reason` says so. When solving for steps, `misses` certifies that
+    every smaller count fails too or, if there is no solution, that every count does.
     """
 
     question: Question
     proof: Decision | None
     refutation: Decision | None
     reason: str = ""
+    misses: Certificate | None = None
 
     @property
     def holds(self) -> Fraction | None:
@@ -43,7 +45,8 @@ class Threshold:
     def certificates(self) -> dict[str, Certificate | None]:
         """The certificates, under the names that they are saved with."""
         sides = {"holds": self.proof, "fails": self.refutation}
-        return {name: None if side is None else side.certificate for name, side in sides.items()}
+        named = {name: None if side is None else side.certificate for name, side in sides.items()}
+        return {**named, "misses": self.misses}
 
     @property
     def decision(self) -> Decision:

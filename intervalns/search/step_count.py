@@ -1,74 +1,71 @@
-"""The least number of steps that reaches a band. More steps can be worse, so all are tried."""
+"""The least number of steps that reaches a band. More steps can be worse, so none is skipped."""
 
-from dataclasses import replace
-from typing import assert_never
+from collections.abc import Callable
 
-from intervalns.model.claims import BandClaim, Floats, Reals, StepError
+from intervalns.model.claims import BandClaim
 from intervalns.model.errors import Undecided
-from intervalns.model.exact import text
 from intervalns.model.progress import Progress
 from intervalns.model.schedule import MAX_STEPS
 from intervalns.results.decision import Decision
+from intervalns.results.threshold import Threshold
 from intervalns.search.bands import decide
-from intervalns.search.reals import band as prover
-from intervalns.search.reals.uncertified_horizon import hopeless_from
-from intervalns.sources.options import FIRST_DIGITS
+from intervalns.search.optimality.misses import Fate, missed, with_steps
+from intervalns.search.reals.precision import precisions
 
 DEFAULT_MOST = 1000
 
+Attempt = Callable[[int], Decision]
 
-def least_steps(
-    claim: BandClaim, capped: bool, max_digits: int, progress: Progress
-) -> tuple[Decision | None, Decision | None, str]:
-    """The proof at the least count, the refutation before it, and why there is none if so.
 
-    If `capped`, only counts up to the claim's own are tried.
-    """
+def least_steps(claim: BandClaim, capped: bool, max_digits: int, progress: Progress) -> Threshold:
+    """If `capped`, only counts up to the claim's own are tried."""
     schedule = claim.schedule
     if capped:
-        most, reason = schedule.steps, "more were not asked for"
+        most, why_no_more = schedule.steps, "more were not asked for"
     elif schedule.extend is None:
-        most, reason = len(schedule.rows), "the table has no more rows (see `extend`)"
+        most, why_no_more = len(schedule.rows), "the table has no more rows (see `extend`)"
     else:
-        most, reason = _horizon(claim, max_digits)
-    refutation = None
-    for steps in range(1, most + 1):
+        most, why_no_more = min(max(DEFAULT_MOST, 2 * len(schedule.rows)), MAX_STEPS), ""
+
+    def attempt(steps: int) -> Decision:
         progress(f"trying {steps} steps")
-        decision = decide(_with_steps(claim, steps), max_digits)
-        if decision.verdict == "proved":
-            return decision, refutation, ""
-        refutation = decision
-    if not reason:
-        raise Undecided(f"every count up to {most} is refuted. Give `steps` to try more")
-    return None, refutation, f"every count up to {most} is refuted, and {reason}"
+        return decide(with_steps(claim, steps), max_digits)
+
+    def none_in_reach() -> str:
+        if not why_no_more:
+            raise Undecided(f"every count up to {most} is refuted. Give `steps` to try more")
+        return f"every count up to {most} is refuted, and {why_no_more}"
+
+    levels = precisions(max_digits)
+    while True:
+        count, fate, misses = missed(with_steps(claim, most), not why_no_more, next(levels))
+        if fate or count == most:
+            reason = _for_good(claim, fate) if fate and not why_no_more else none_in_reach()
+            return Threshold("steps", None, attempt(min(count, most)), reason, misses)
+        if claim.forever:
+            proof, refutation = _first_to_hold(attempt, most)
+            return Threshold("steps", proof, refutation, none_in_reach() if proof is None else "")
+        if proof := attempt(count + 1):
+            return Threshold("steps", proof, attempt(count) if count else None, "", misses)
 
 
-def _with_steps(claim: BandClaim, steps: int) -> BandClaim:
-    return replace(claim, schedule=replace(claim.schedule, steps=steps))
+def _for_good(claim: BandClaim, fate: Fate) -> str:
+    if fate == "diverges":
+        return "no count will do: the outputs diverge"
+    if fate == "overflows":
+        return "no count will do: the outputs diverge. No certificate covers the later counts"
+    if claim.forever:
+        return "no count will do: some output leaves the band again and again"
+    return "no count will do: some output is always outside the band"
 
 
-def _horizon(claim: BandClaim, max_digits: int) -> tuple[int, str]:
-    """A count past which nothing new happens, and why. With no reason, it is only a limit."""
-    most = max(DEFAULT_MOST, 2 * len(claim.schedule.rows))
-    longest = replace(_with_steps(claim, min(most, MAX_STEPS)), forever=False)
-    match claim.arithmetic:
-        case Reals() | StepError():
-            return _horizon_in_reals(longest, max_digits)
-        case Floats():
-            from intervalns.search.floats.band import horizon
-
-            return horizon(longest)
-        case _:
-            assert_never(claim.arithmetic)
-
-
-def _horizon_in_reals(claim: BandClaim, max_digits: int) -> tuple[int, str]:
-    digits = min(FIRST_DIGITS + max(len(text(end)) for end in claim.band), max_digits)
-    chain = prover.walk(claim, digits, settle=True)
-    if chain.diverged:
-        decision = prover.refute(chain, claim)
-        if decision is not None and decision.witness and decision.witness.escapes:
-            return decision.witness.steps, "from there on the outputs diverge"
-    elif (start := hopeless_from(chain)) is not None:
-        return max(start, 1), "from there on some output is always outside the band"
-    return claim.schedule.steps, ""
+def _first_to_hold(attempt: Attempt, most: int) -> tuple[Decision | None, Decision | None]:
+    """The proof and the refutation before it, of a claim that stays true once it is."""
+    proof, refutation, too_few, enough = None, None, 0, most + 1
+    while enough - too_few > 1:
+        steps = min(2 * too_few + 1, most) if proof is None else (too_few + enough) // 2
+        if decision := attempt(steps):
+            proof, enough = decision, steps
+        else:
+            refutation, too_few = decision, steps
+    return proof, refutation

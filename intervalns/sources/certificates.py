@@ -64,8 +64,8 @@ def is_endless(claim: checker.Claim) -> bool:
     match claim:
         case checker.Band() | checker.StepErrorBand() | checker.FloatBand():
             return claim.target.forever
-        case checker.Misses(of):
-            return is_endless(of)
+        case checker.Misses(of, endless):
+            return endless or is_endless(of)
         case checker.Convergence():
             return True
         case checker.TableFloor() | checker.RowFloor():
@@ -86,7 +86,8 @@ def difference(claim: checker.Claim, schedule: Schedule) -> str | None:
     if isinstance(claim, checker.Misses):  # it is about many counts, whichever the schedule has
         if schedule.extend is None and len(schedule.rows) < stated.steps:
             return _other_count(stated.steps, schedule)
-        return difference(claim.of, replace(schedule, steps=stated.steps))
+        of = claim.of._replace(target=claim.of.target._replace(forever=is_endless(claim)))
+        return difference(of, replace(schedule, steps=stated.steps))
     if not isinstance(claim, checker.Convergence) and stated.steps != schedule.steps:
         return _other_count(stated.steps, schedule)
     # Two sequences with periods m and n that agree on m + n terms agree for ever.
