@@ -21,7 +21,8 @@ class Run(NamedTuple):
     output: str
 
 
-def _once(command: Sequence[str], statuses: Sequence[int]) -> tuple[float, str]:
+def once(command: Sequence[str], statuses: Sequence[int]) -> tuple[float, str]:
+    """The seconds of one run, infinite past the timeout, and its output."""
     start = time.perf_counter()
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, start_new_session=True
@@ -38,12 +39,12 @@ def _once(command: Sequence[str], statuses: Sequence[int]) -> tuple[float, str]:
 
 def run(command: Sequence[str], statuses: Sequence[int] = (0,), spend: float = 1.5) -> Run:
     """Run once under GNU time for the memory, and then again for about `spend` seconds."""
-    best, output = _once(["time", "-o", "peak", "-f", "%M", *command], statuses)
+    best, output = once(["time", "-o", "peak", "-f", "%M", *command], statuses)
     if best > TIMEOUT:
         return Run(best, float("nan"), output)
     megabytes = int(Path("peak").read_text().split()[-1]) / 1024
     for _ in range(min(30, int(spend / best))):
-        best = min(best, _once(command, statuses)[0])
+        best = min(best, once(command, statuses)[0])
     return Run(best, megabytes, output)
 
 

@@ -1,4 +1,4 @@
-"""Print the tables of docs/speed.md: `python benchmarks/run.py [one] [many] [features]`.
+"""The tables of docs/speed.md: `python benchmarks/run.py [one] [many] [features] [slowest]`.
 
 Needs intervalns[plot] installed beside this Python, and Debian's sollya, gappa, coq,
 libcoq-interval and time. Only ratios within one run carry over to another machine.
@@ -10,8 +10,9 @@ import tempfile
 
 from features import every_feature
 from peers import many_claims, one_claim
+from workload import slowest
 
-PARTS = {"one": one_claim, "many": many_claims, "features": every_feature}
+PARTS = {"one": one_claim, "many": many_claims, "features": every_feature, "slowest": slowest}
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
