@@ -3,9 +3,12 @@
 import json
 import random
 import sys
+import timeit
+from collections.abc import Callable
 from decimal import Decimal, localcontext
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from measure import INTERVALNS, Run, cell, header, row, run
 
@@ -195,3 +198,34 @@ def many_claims() -> None:
     for name, race in races.items():
         mine, theirs = map(min, zip(*(race() for _ in range(5)), strict=True))
         row(name, cell(mine), cell(theirs._replace(seconds=theirs.seconds - start), mine))
+    _where_the_time_goes(claims)
+
+
+def _where_the_time_goes(claims: list[Rows]) -> None:
+    """The parts of one checked claim, each timed on its own, as shares of the whole."""
+    from intervalns import certify, checker, load_schedule
+    from intervalns.gate import claim_fields
+    from intervalns.search.reals.band import walk
+
+    def timed(work: Callable[[Any], object], items: list[Any]) -> float:
+        return min(
+            timeit.repeat(lambda: list(map(work, items)), "gc.enable()", number=1, repeat=15)
+        )
+
+    decide = partial(certify, sigma_min="0.01", delta="0.35")
+    decisions = list(map(decide, claims))
+    texts = [decision.certificate.text for decision in decisions]
+    chains = [walk(decision.claim, 16) for decision in decisions]
+    parsing = timed(checker.parse, texts)
+    parts = {
+        "Reading the table exactly": timed(load_schedule, claims),
+        "The search, in Arb and FLINT": timed(lambda each: walk(each.claim, 16), decisions),
+        "Writing its numbers": timed(lambda each: (claim_fields(each.claim), each.proof()), chains),
+        "The checker: reading them back": parsing,
+        "The checker: the rules": timed(checker.verify, texts) - parsing,
+    }
+    whole = timed(decide, claims)
+    parts["Options, JSON and the result"] = whole - sum(parts.values())
+    header("Part of a five-row claim", "Microseconds", "Share")
+    for name, seconds in parts.items():
+        row(name, f"{seconds / len(claims) * 1e6:.0f}", f"{seconds / whole:.0%}")

@@ -87,3 +87,13 @@ def test_divergence_has_no_band(run, dtype):
 def test_a_chain_that_blows_up_for_want_of_digits_is_not_divergence():
     ideal = design(sigma_min="1e-15", steps=25, ideal=True)
     assert bound(ideal.rows, sigma_min="1e-15", digits=8).delta[1] < Fraction(1, 100)
+
+
+def test_a_long_run_is_enclosed_without_a_long_witness(run):
+    short, long = bound(steps=60, digits=20), bound(steps=10_000, digits=20)
+    for ours, theirs in ((long.min, short.min), (long.max, short.max)):
+        assert max(ours[0], theirs[0]) <= min(ours[1], theirs[1])
+        assert ours[1] - ours[0] < Fraction(1, 10**19)
+    assert all(len(each.text) < 20_000 for each in long.certificates().values())
+    refuted = run("certify", "--sigma-min", "1e-3", "--delta", "0.318168537", "--steps", 10_000)
+    assert (refuted.status, "proves that one exists" in refuted.out) == (1, True)

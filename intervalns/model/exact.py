@@ -18,12 +18,17 @@ MAX_DIGITS = 4000
 SHOWN_DIGITS = 7
 
 _MAX_BITS = (10**MAX_DIGITS).bit_length()
+_SHORT = 100
+_PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 _DECIMAL = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?0*([0-9]+))?")
 
 
 def exact(value: object, what: str = "a number") -> Fraction:
     """Read `0.32`, `1e-3` or `1/270` exactly. A float means its shortest decimal."""
     if isinstance(value, str):
+        if len(value) < _SHORT and _PLAIN.fullmatch(value):  # most numbers, and no limit is near
+            whole_part, _, places = value.partition(".")
+            return Fraction(int(whole_part + places), 10 ** len(places))
         top, slash, bottom = value.replace("\N{MINUS SIGN}", "-").partition("/")
         number = _decimal(top, value, what)
         if slash:

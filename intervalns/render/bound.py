@@ -1,6 +1,7 @@
 """The answers of `bound`: the tightest band, or an input that diverges."""
 
 from dataclasses import asdict
+from fractions import Fraction
 
 from intervalns.model.exact import Interval, interval_text, outward, text
 from intervalns.render import words
@@ -14,8 +15,8 @@ def report(result: Bound, paths: list[str]) -> str:
     claim = result.claim
     facts = [
         ("schedule", words.schedule_text(claim.schedule)),
-        ("least", f"{_enclosure(result.min)}\nat sigma = {text(result.min_at)}"),
-        ("greatest", f"{_enclosure(result.max)}\nat sigma = {text(result.max_at)}"),
+        ("least", _enclosure(result.min) + _place(result.min_at)),
+        ("greatest", _enclosure(result.max) + _place(result.max_at)),
         ("delta", _enclosure(result.delta)),
         ("max |1 - out^2|", _enclosure(result.gram)),
         *words.swallowed(claim.arithmetic, claim.band),
@@ -58,6 +59,10 @@ def divergence_fields(decision: Decision, paths: list[str]) -> dict[str, object]
 
 def _enclosure(value: Interval) -> str:
     return f"exactly {text(value[0])}" if value[0] == value[1] else f"in {interval_text(value)}"
+
+
+def _place(sigma: Fraction | None) -> str:
+    return "" if sigma is None else f"\nat sigma = {text(sigma)}"
 
 
 def _per_step(bands: tuple[Interval, ...], steps: int) -> str:

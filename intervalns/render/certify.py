@@ -14,6 +14,10 @@ def report(decision: Decision, path: str | None = None) -> str:
     facts = [("schedule", words.schedule_text(claim.schedule))]
     if decision.witness:
         facts.append(("witness", words.witness_text(decision.witness, claim.band)))
+    elif decision.verdict == "refuted":
+        facts.append(
+            ("witness", "none short enough to show. The certificate proves that one exists")
+        )
     if reached:
         digits = words.telling_digits(reached, claim.band)
         label = "reached" if contains(claim.band, reached) else "true instead"

@@ -98,7 +98,7 @@ def _readable(row: Row) -> str:
     """A safety factor leaves long fractions that nobody would recognise. `--json` has them."""
     if all("/" not in text(c) or c.denominator < 1000 for c in row):
         return row_text(row)
-    return "about " + row_text(tuple(down(c, 9) if c > 0 else up(c, 9) for c in row))
+    return "about " + row_text(tuple(down(c) if c > 0 else up(c) for c in row))
 
 
 def schedule_fields(schedule: Schedule) -> dict[str, object]:

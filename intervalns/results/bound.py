@@ -26,15 +26,15 @@ class Bound:
 
     `certificate` proves the outer ends. The inputs `min_at` and `max_at` reach the inner ones,
     as `attained` certifies. `gram` encloses max |1 - output^2|. `per_step` has the band after
-    each step, and stops early if the bands repeat.
+    each step, and stops early if the bands repeat. Past 1,000 steps the two inputs may be None.
     """
 
     claim: BandClaim
     min: Interval
     max: Interval
     delta: Interval
-    min_at: Fraction
-    max_at: Fraction
+    min_at: Fraction | None
+    max_at: Fraction | None
     gram: Interval
     per_step: tuple[Interval, ...]
     certificate: Certificate

@@ -92,7 +92,7 @@ def _from_chain(chain: Chain, digits: int) -> Bound | None:
 
 def _extreme(
     chain: Chain, reached: Interval, side: int, digits: int
-) -> tuple[Interval, Fraction, Certificate] | None:
+) -> tuple[Interval, Fraction | None, Certificate] | None:
     """Enclose one end, by refuting the band moved slightly away from it."""
     end, claim = reached[side], chain.claim
     finest = _FINEST / 10**chain.leading_zeros
@@ -102,14 +102,21 @@ def _extreme(
     if decision is None:
         return None
     witness, certificate = decision.witness, decision.certificate
-    assert witness and certificate and not isinstance(witness.value, str)
+    assert certificate
+
+    def outward_to_unit(lo: Fraction, hi: Fraction) -> Interval:
+        return floor(lo / unit) * unit, ceil(hi / unit) * unit
+
+    if witness is None:  # some output is beyond the shifted end, and can be on this side only
+        return outward_to_unit(*sorted((end, end + shift))), None, certificate
+    assert not isinstance(witness.value, str)
     lo, hi = (witness.value[0], end) if side else (end, witness.value[1])
     if end.denominator < 10**digits:  # a short end may be reached exactly
         tie = replace(claim, sigma=(witness.sigma, witness.sigma), band=(end, end))
         point = prover.walk(tie, chain.digits)
         if point.fits() and (exactly := prover.prove(point, tie)):
             return (end, end), witness.sigma, exactly
-    return (floor(lo / unit) * unit, ceil(hi / unit) * unit), witness.sigma, certificate
+    return outward_to_unit(lo, hi), witness.sigma, certificate
 
 
 def _gram(low: Interval, high: Interval) -> Interval:

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import assert_never, cast
 
 from intervalns import checker
+from intervalns.model.adapting import on_gpu
 from intervalns.model.algebra import rows_of_stage
 from intervalns.model.claims import Certificate, Floats
 from intervalns.model.errors import InputError, IntervalnsError
 from intervalns.model.exact import text
 from intervalns.model.files import PathLike, reading
-from intervalns.model.kernels import KERNELS, Kernel, on_gpu
+from intervalns.model.kernels import KERNELS, Kernel
 from intervalns.model.program import Name, Operation, Stage, same_on_diagonal
 from intervalns.model.schedule import Row, Schedule
 

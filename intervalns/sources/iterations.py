@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, replace
 
+from intervalns.model.adapting import simplest
 from intervalns.model.errors import InputError
 from intervalns.model.graph import Code, Dtype, Refuses, Shape, Unreadable
 from intervalns.model.iteration import Iteration, iteration_of
-from intervalns.model.kernels import CodeKernel, simplest
+from intervalns.model.kernels import CodeKernel
 from intervalns.model.messages import shape_text
 from intervalns.model.program import same_on_diagonal
 from intervalns.model.schedule import Schedule

@@ -8,14 +8,7 @@ from intervalns.model.claims import REALS, Arithmetic, Floats, StepError, requir
 from intervalns.model.errors import InputError, Undecided
 from intervalns.model.exact import Interval, Number, exact, whole
 from intervalns.model.formats import find_format
-from intervalns.model.kernels import (
-    SPELLINGS,
-    CodeKernel,
-    Kernel,
-    RowKernel,
-    find_kernel,
-    for_other_rows,
-)
+from intervalns.model.kernels import SPELLINGS, CodeKernel, Kernel, RowKernel, find_kernel
 from intervalns.model.messages import quote
 from intervalns.model.schedule import Schedule
 from intervalns.sources.rows import is_sequence
@@ -105,6 +98,8 @@ def _kernel(name: str | os.PathLike[str] | None, schedule: Schedule | None) -> K
     )
     if not any(map(os.path.isfile, paths)):
         return find_kernel(spec)
+    from intervalns.model.adapting import for_other_rows
+
     code = load_schedule(name)
     if code.kernel is None:
         raise InputError(f"{code.name} is only a table: `kernel` needs a file with an iteration")

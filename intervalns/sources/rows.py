@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Mapping, Set
 from fractions import Fraction
 from itertools import islice
-from typing import Any, NamedTuple, TypeGuard
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeGuard
 
 from intervalns.model.errors import InputError
 from intervalns.model.exact import exact
-from intervalns.model.graph import Code
 from intervalns.model.schedule import MAX_DEGREE, MAX_ROWS, Row
+
+if TYPE_CHECKING:
+    from intervalns.model.graph import Code
 
 
 class Table(NamedTuple):
@@ -27,7 +29,7 @@ class Found(NamedTuple):
     """What a source holds. Beside `code`, a `table` is what is known without following it."""
 
     table: Table | None
-    code: Code | None = None
+    code: "Code | None" = None
 
 
 def read_rows(source: object) -> tuple[Row, ...]:

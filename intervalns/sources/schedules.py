@@ -7,7 +7,6 @@ from typing import Any, TypedDict, Unpack
 
 from intervalns.model.errors import InputError
 from intervalns.model.exact import Number, exact, text, whole
-from intervalns.model.kernels import for_other_rows
 from intervalns.model.messages import quote
 from intervalns.model.schedule import MAX_STEPS, Extend, Row, Schedule
 from intervalns.sources.rows import Found, Table, read_rows, with_safety
@@ -78,6 +77,8 @@ def schedule_from(found: Schedule | Found, **options: Unpack[ScheduleOptions]) -
     assert table is not None
     own_steps = table.steps or (len(table.rows) if len(table.rows) > 1 else DEFAULT_STEPS)
     if safety is not None:
+        from intervalns.model.adapting import for_other_rows
+
         table = _with_safety(table, exact(safety, "safety"), odd)
         kernel = kernel and for_other_rows(kernel)
     steps = step_count(options.get("steps")) or own_steps

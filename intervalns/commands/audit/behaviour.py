@@ -76,14 +76,16 @@ class Behaviour:
         return band_or_witness(self.profile.schedule, (top / 100, top))
 
     def _diverges(self) -> Finding | None:
-        witness = decide(BandClaim(self.profile.schedule, self.profile.sigma, _BOUNDED)).witness
-        if witness is None:
+        decision = decide(BandClaim(self.profile.schedule, self.profile.sigma, _BOUNDED))
+        if decision:
             return None
-        message = "the output passes 2: " + witness_text(witness, _BOUNDED).replace("\n", " ")
+        witness, message = decision.witness, "the output passes 2"
+        if witness:
+            message += ": " + witness_text(witness, _BOUNDED).replace("\n", " ")
         remedy = remedies.lost_sign(self.profile) or self.margin
         if remedy == REDESIGN:
             remedy = f"check the digits against their source, or {REDESIGN}"
-        return Finding("diverges", "error", message, remedy, witness.sigma)
+        return Finding("diverges", "error", message, remedy, witness.sigma if witness else None)
 
     def _little_headroom(self) -> Iterator[Finding]:
         profile, safe = self.profile, self.profile.safe
@@ -142,10 +144,11 @@ class Behaviour:
         low, top = self.profile.sigma
         remedy = f"ask for rows that meet it: {_design(low, text(delta))}"
         target = BandClaim(self.profile.schedule, (low, top), options.around_one(delta))
-        if witness := decide(target).witness:
-            shown = witness_text(witness, target.band)
-            message = f"an output ends farther than {text(delta)} from 1: {shown}"
-            yield Finding("delta", "error", message, remedy, witness.sigma)
+        if not (decision := decide(target)):
+            witness, message = decision.witness, f"an output ends farther than {text(delta)} from 1"
+            if witness:
+                message += f": {witness_text(witness, target.band)}"
+            yield Finding("delta", "error", message, remedy, witness.sigma if witness else None)
         elif wider := self._wider_than(delta):
             sigma, message = _rounded_text(wider)
             message = f"delta {text(delta)} is met in exact arithmetic only: {message}"
@@ -174,14 +177,16 @@ class Behaviour:
         return Finding("extra-steps", severity, message, remedy, _worst(band)[0])
 
 
-def _rounded_text(failing: Sequence[Rounding]) -> tuple[Fraction, str]:
+def _rounded_text(failing: Sequence[Rounding]) -> tuple[Fraction | None, str]:
     """The first arithmetic's worst input, and a sentence that names all the kernels."""
     floats, band = failing[0]
+    sigma: Fraction | None
     if isinstance(band, Witness):
         sigma, shown = band.sigma, str(band.value)
     else:
         sigma, value = _worst(band)
         shown = f"about {float(value):.4g}"
+    assert sigma is not None  # in floating point every input is run
     where = f"in {working_dtype(floats)} with {kernel_text(floats.kernel)}"
     message = f"{where}, a normalised diagonal entry of {text(sigma)} ends at {shown}"
     if len(failing) > 1:
@@ -193,7 +198,7 @@ def _kernels(roundings: Sequence[Rounding]) -> str:
     return ", ".join(dict.fromkeys(each.floats.kernel.name for each in roundings))
 
 
-def _worst(band: Bound) -> tuple[Fraction, Fraction]:
+def _worst(band: Bound) -> tuple[Fraction | None, Fraction]:
     """The input that ends farthest from 1, and a bound on where it ends."""
     lo, hi = band.claim.band
     return (band.min_at, lo) if 1 - lo >= hi - 1 else (band.max_at, hi)
@@ -231,8 +236,9 @@ def _small_inputs(profile: Profile, real: Bound) -> Iterator[Finding]:
         sigma, value = _worst(real)
         message = (
             f"singular values below {text(served.sigma)} may end farther than "
-            f"{text(served.delta)} from 1. For example, {text(sigma)} ends at "
-            f"about {float(value):.4g}"
+            f"{text(served.delta)} from 1"
         )
+        if sigma is not None:
+            message += f". For example, {text(sigma)} ends at about {float(value):.4g}"
         remedy = f"if such small values matter, use {_design(low, '0.32')}"
         yield Finding("unserved", "note", message, remedy, sigma)

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from intervalns.commands.audit.remedies import REDESIGN
+from intervalns.model.adapting import borrowed
 from intervalns.model.claims import Floats
-from intervalns.model.kernels import NamedKernel, borrowed
+from intervalns.model.kernels import NamedKernel
 from intervalns.render import dense
 from intervalns.render.words import kernel_text
 from intervalns.results.audit import Finding, Severity

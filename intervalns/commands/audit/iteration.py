@@ -12,12 +12,13 @@ from intervalns.commands.audit.behaviour import Behaviour
 from intervalns.commands.audit.emulation import Emulation
 from intervalns.commands.audit.probes import each_shape, search
 from intervalns.commands.audit.request import Request
+from intervalns.model.adapting import on_gpu
 from intervalns.model.claims import Floats
 from intervalns.model.exact import Interval
 from intervalns.model.formats import FORMATS
 from intervalns.model.graph import Dtype, Unreadable
 from intervalns.model.iteration import Iteration
-from intervalns.model.kernels import CodeKernel, on_gpu
+from intervalns.model.kernels import CodeKernel
 from intervalns.model.program import same_on_diagonal
 from intervalns.model.schedule import Row, Schedule
 from intervalns.render.reproduction import TORCH_DTYPES

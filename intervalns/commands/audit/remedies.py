@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
+from intervalns.model.adapting import for_other_rows
 from intervalns.model.claims import BandClaim, Floats
 from intervalns.model.errors import Undecided
 from intervalns.model.exact import Interval, text
-from intervalns.model.kernels import for_other_rows
 from intervalns.model.messages import count
 from intervalns.model.schedule import Row, Schedule
 from intervalns.render.words import row_text

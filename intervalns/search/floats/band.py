@@ -19,7 +19,7 @@ from intervalns.results.decision import Decision, Witness
 from intervalns.search.floats.diagonal import Diagonal
 
 
-class _Walk:
+class Walk:
     """`sets[k]` holds the distinct values after k steps, and `images[k]` where each goes next.
 
     It stops at the claim's last step, at a value that is not finite, at the limit of work, or
@@ -101,7 +101,7 @@ class Range(NamedTuple):
 
 def tightest(claim: BandClaim) -> tuple[Decision, Range | None]:
     """The proof of the exact range in place of the claim's band; or else an overflow."""
-    walk = _walk(claim)
+    walk = follow(claim)
     if walk.overflows:
         return _decide(walk, claim.band), None
     if not walk.complete:
@@ -116,26 +116,17 @@ def tightest(claim: BandClaim) -> tuple[Decision, Range | None]:
 
 def decide(claim: BandClaim) -> Decision:
     """Prove or refute a claim about diagonal matrices. Raises `Undecided` at the limit of work."""
-    return _decide(_walk(claim), claim.band)
+    return _decide(follow(claim), claim.band)
 
 
-def horizon(claim: BandClaim) -> tuple[int, str]:
-    """A count of steps past which no new outputs appear, and why. With no reason, there is none."""
-    walk = _walk(claim)
-    if walk.overflows:
-        return len(walk.images), "from there on the outputs diverge"
-    if walk.loop is not None:
-        return len(walk.images), "from there on the outputs repeat"
-    return claim.schedule.steps, ""
-
-
-def _walk(claim: BandClaim) -> _Walk:
+def follow(claim: BandClaim) -> Walk:
+    """The sets of values through the steps that the claim names."""
     assert isinstance(claim.arithmetic, Floats)
     machine = Diagonal(claim.schedule, claim.arithmetic)
     for step in range(len(claim.schedule.rows[: None if claim.forever else claim.schedule.steps])):
         machine.stage(step)  # refuses a bad row that an early overflow would leave unread
     _require_whole_segments(claim, claim.arithmetic.kernel)
-    return _Walk(claim, machine)
+    return Walk(claim, machine)
 
 
 def _require_whole_segments(claim: BandClaim, kernel: Kernel) -> None:
@@ -149,14 +140,14 @@ def _require_whole_segments(claim: BandClaim, kernel: Kernel) -> None:
             )
 
 
-def _unfinished(walk: _Walk) -> Undecided:
+def _unfinished(walk: Walk) -> Undecided:
     return Undecided(
         f"after {len(walk.images)} steps the values have not begun to repeat, and more would "
         "be past a fixed limit of the checker. Use fewer steps, or a narrower input range"
     )
 
 
-def _decide(walk: _Walk, band: Interval) -> Decision:
+def _decide(walk: Walk, band: Interval) -> Decision:
     claim = replace(walk.claim, band=band)
     if walk.overflows:
         return _refuted(claim, _overflow(walk), None)
@@ -177,7 +168,7 @@ def _decide(walk: _Walk, band: Interval) -> Decision:
     return _refuted(claim, Witness(sigma, steps, (value, value)), reached)
 
 
-def _overflow(walk: _Walk) -> Witness:
+def _overflow(walk: Walk) -> Witness:
     """The first input to overflow. No later step makes it finite again."""
     step = len(walk.images) - 1
     pairs = zip(walk.sets[step], walk.images[step], strict=True)

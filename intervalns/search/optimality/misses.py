@@ -79,7 +79,7 @@ def _in_reals(claim: BandClaim, endless: bool, digits: int) -> Missed:
 
 
 def _in_floats(claim: BandClaim, floats: Floats, endless: bool) -> Missed:
-    from intervalns.search.floats.band import _walk
+    from intervalns.search.floats.band import follow
 
     schedule = claim.schedule
     if not all(floats.stage(schedule, k).program for k in range(len(schedule.rows))):
@@ -87,7 +87,7 @@ def _in_floats(claim: BandClaim, floats: Floats, endless: bool) -> Missed:
             f"{floats.kernel.name} is in the Gram form, which has no result between its "
             "restarts. Name a `kernel` to use instead"
         )
-    walk = _walk(replace(claim, forever=False))
+    walk = follow(replace(claim, forever=False))
     ranges = [(Fraction(values[0]), Fraction(values[-1])) for values in walk.sets]
     fitting = [k for k in range(1, len(ranges)) if contains(claim.band, ranges[k])]
     count = fitting[0] - 1 if fitting else len(ranges) - 1

@@ -13,6 +13,10 @@ from intervalns.search.reals.chain import Chain
 from intervalns.search.reals.precision import interval, precisions, span, within
 from intervalns.sources.options import DEFAULT_MAX_DIGITS
 
+LONGEST_WITNESS = 1000
+"""A witness can need more digits with each step. Past this many steps, unless a short one is at
+hand, an inner chain shows that some input fails without naming it."""
+
 
 def decide(claim: BandClaim, max_digits: int = DEFAULT_MAX_DIGITS) -> Decision:
     """Prove or refute the claim. Raises `Undecided` at a limit."""
@@ -53,7 +57,14 @@ def refute(chain: Chain, claim: BandClaim) -> Decision | None:
     steps = next(outside, len(chain.steps) if chain.diverged else None)
     if steps is None:
         raise Undecided(f"the outputs still move after {MAX_STEPS} steps, which is a fixed limit")
-    orbit = witness.find(chain, steps, band)
+    long = steps > LONGEST_WITNESS and not chain.diverged
+    orbit = witness.find(chain, steps, band, cheaply=long)
+    if orbit is None and long:
+        from intervalns.search.optimality.inner import refutation
+
+        if certificate := refutation(claim, chain.digits):
+            return Decision(claim, "refuted", certificate)
+        orbit = witness.find(chain, steps, band)
     if orbit is None:
         return None
     found, proof = witness.stated(orbit, band, claim.schedule.steps)

@@ -77,15 +77,16 @@ def escapes(chain: Chain, orbit: Orbit) -> bool:
     return True
 
 
-def find(chain: Chain, steps: int, band: Span) -> Orbit | None:
+def find(chain: Chain, steps: int, band: Span, cheaply: bool = False) -> Orbit | None:
     """The shortest decimal that leaves the band about as far as any input does at that step.
 
-    Where that takes more than this precision, any input that leaves it will do.
+    Where that takes more than this precision, any input that leaves it will do. To search
+    `cheaply` is to try only a few such inputs, and not to pull the output back through every step.
     """
     lo, hi = chain.intervals[0]
     reached = chain.intervals[chain.position(steps)]
     worst = reached[0] if band[0] - reached[0] >= reached[1] - band[1] else reached[1]
-    sigma, errors = pull_back(chain, steps, worst)
+    sigma, errors = (lo, []) if cheaply else pull_back(chain, steps, worst)
     wanted = max(steps, chain.claim.schedule.steps)
 
     def attempt(point: fmpq, least: fmpq, digits: int = chain.digits) -> Orbit | None:
@@ -101,7 +102,9 @@ def find(chain: Chain, steps: int, band: Span) -> Orbit | None:
 
     best = attempt(sigma, fmpq(0))
     if best is None:
-        others = _cheap_inputs(chain, steps, worst) if chain.digits == FIRST_DIGITS else ()
+        others = (
+            _cheap_inputs(chain, steps, worst) if cheaply or chain.digits == FIRST_DIGITS else ()
+        )
         return next(filter(None, (attempt(point, fmpq(0)) for point in others)), None)
     if sigma in (lo, hi):
         return best
