@@ -36,6 +36,8 @@ _MOST_DELTA = 0.8
 _MOST_TERMS = 6
 """A longer row cancels more digits than bf16 has."""
 _NARROWEST = 0.9999
+_MARGIN = 0.08
+"""A design's guards against rounding cost as much as inputs about this much greater a step."""
 
 
 def quick_singular_values(tensor: NDArray[Any]) -> tuple[float, ...]:
@@ -51,16 +53,18 @@ def rms_error(spectra: Spectra, schedule: Schedule) -> float:
     return _Pool(spectra).rms_error(schedule)
 
 
-def best_sigma_min(spectra: Spectra, degrees: Degrees, sigma_max: Fraction) -> Fraction:
+def best_sigma_min(
+    spectra: Spectra, degrees: Degrees, sigma_max: Fraction, ideal: bool = False
+) -> Fraction:
     """The lower end for which a table of these degrees has the least RMS error on the spectra."""
     if spectra.greatest > sigma_max:
         raise InputError(
             f"the tensors have a normalised singular value of {spectra.greatest:.4g}, "
             "which is above `sigma_max`"
         )
-    pool, errors = _Pool(spectra), {}
+    pool, errors, margin = _Pool(spectra), {}, 0 if ideal else _MARGIN
     for sigma_min in (ratio * sigma_max for ratio in CANDIDATES):
-        schedule, delta = _textbook_table(degrees, float(sigma_min), float(sigma_max))
+        schedule, delta = _trial_table(degrees, float(sigma_min), float(sigma_max), margin)
         if delta <= _MOST_DELTA:
             errors[sigma_min] = pool.rms_error(schedule)
     least = min(errors.values())
@@ -81,10 +85,14 @@ class _Pool:
         return float(np.sqrt(mean_square)) if np.isfinite(mean_square) else inf
 
 
-def _textbook_table(degrees: Degrees, low: float, high: float) -> tuple[Schedule, float]:
+def _trial_table(
+    degrees: Degrees, low: float, high: float, margin: float
+) -> tuple[Schedule, float]:
     """The best row for each step, and the delta. It stands in for a design, which takes longer."""
     rows, delta = [], 1.0
-    for degree in degrees:
+    for number, degree in enumerate(degrees, 1):
+        if number < len(degrees):
+            high *= 1 + margin
         row, delta = _best_row(min((degree + 1) // 2, _MOST_TERMS), min(low / high, _NARROWEST))
         rows.append(tuple(Fraction(c / high ** (2 * i + 1)) for i, c in enumerate(row)))
         low, high = 1 - delta, 1 + delta

@@ -38,12 +38,18 @@ def test_each_matrix_counts_equally():
 @pytest.mark.parametrize(("power", "degrees"), [(1.5, (5,) * 5), (1, (5,) * 4), (2, (3,) * 9)])
 def test_the_range_chosen_beats_a_wider_and_a_narrower_one(power, degrees):
     spectra = read_spectra(decaying(power))
-    best = best_sigma_min(spectra, degrees, ONE)
+    best = best_sigma_min(spectra, degrees, ONE, ideal=True)
     wider, chosen, narrower = (
         rms_error(spectra, design(sigma_min=best * factor, degree=degrees, ideal=True).schedule)
         for factor in (Fraction(1, 2), 1, 2)
     )
     assert chosen < min(wider, narrower)
+
+
+def test_a_guarded_design_lifts_less_and_so_gets_a_narrower_range():
+    spectra = read_spectra(decaying(3))
+    ideal, guarded = (best_sigma_min(spectra, (5,) * 7, ONE, ideal) for ideal in (True, False))
+    assert ideal < guarded <= 2 * ideal
 
 
 def test_spare_steps_widen_the_range_and_too_few_keep_the_band_usable():
