@@ -49,7 +49,7 @@ def _legend(profiles: Sequence[Profile]) -> words.Facts:
         ("delta", "how far from 1 they end, at worst"),
         ("best", "no table of the same degrees has a smaller delta"),
         ("bf16", f"delta for diagonal matrices only, with {named}"),
-        ("from", "the least sigma from which all inputs end within 0.32 of 1 (* 0.5)"),
+        ("from", "from this sigma up, all inputs end within 0.32 of 1 (* 0.5)"),
         ("headroom", "how far the inputs may overshoot before an output leaves [0, 2]"),
         (
             "breaks at",

@@ -1,3 +1,4 @@
+import re
 from fractions import Fraction
 
 import pytest
@@ -103,3 +104,57 @@ def test_compare(run):
 def test_the_optimum_and_the_gap_as_printed_add_up_to_delta(run):
     for row in run("compare", "--json").json:
         assert Fraction(row["optimum"]) + Fraction(row["gap"]) >= Fraction(row["delta"][1])
+
+
+@pytest.mark.parametrize("coeffs", ["0,0,0", "1,0,0", "1.001,-0.001", "0.5,-0.1", "0.9,0.1"])
+def test_a_table_that_does_not_orthogonalise_is_an_error(coeffs):
+    assert finding("no-effect", coeffs=coeffs).severity == "error"
+
+
+def test_delta_is_an_error_over_the_reals_and_a_warning_in_bf16(run):
+    assert finding("delta", delta="0.32").sigma == Fraction(1, 1000)
+    asked = "audit", "--sigma-min", "0.002", "--delta"
+    assert [run(*asked, delta).status for delta in ("0.31", "0.32", "0.4")] == [1, 0, 0]
+    assert [run(*asked, delta, "--strict").status for delta in ("0.32", "0.4")] == [1, 0]
+
+
+def test_a_failure_in_only_some_kernels_is_a_warning_that_names_them():
+    tight = "8.21562,-23.62802,17.07417;4.07514,-3.04148,0.57252;3.98015,-3.06784,0.60595"
+    tight += ";3.27795,-2.49238,0.519;2.34326,-1.75909,0.45628"
+    found = finding("bf16", coeffs=tight)
+    assert found.severity == "warning"
+    assert "with the unfused kernel" in found.message and "not happen with fused" in found.message
+    assert finding("bf16", coeffs=tight, kernel="unfused").severity == "error"
+
+
+@pytest.mark.parametrize(
+    "name", ["polar-express-raw", "cans-nemo", "cans-cubic", "cans-quintic", "cubic5", "aol-v1"]
+)
+def test_a_remedy_that_is_offered_works(name):
+    cured = {"blow-up", "sign-flip", "bf16", "diverges"}
+    remedies = {f.remedy for f in audit(name).findings if f.code in cured}
+    assert remedies
+    for remedy in remedies:
+        if option := re.search(r"`(safety|sigma_max)='?([^`']+)", remedy):
+            after = audit(name, **{option[1]: option[2]})
+            assert after.passed and not {"blow-up", "sign-flip"} & {f.code for f in after.findings}
+        else:
+            assert "intervalns design" in remedy
+
+
+def test_a_dense_witness_is_a_warning_only_if_smaller_than_muons(run):
+    assert finding("dense-witness", "muon").severity == "note"
+    assert finding("dense-witness", "polar-express-nanogpt").severity == "warning"
+    assert "import torch" in run("audit", "--verbose").out
+
+
+def test_flops_rank_seven_cubics_above_five_quintics(run):
+    cubics, quintics = run("compare", "cans-cubic", "muon", "--shape", "768x3072", "--json").json
+    assert cubics["products"] < quintics["products"]
+    assert Fraction(cubics["flops"], quintics["flops"]) == Fraction(7 * 16, 5 * 18)
+
+
+def test_no_certificate_is_written_over_the_schedule(run, tmp_path):
+    (tmp_path / "band.json").write_text("[3.4445, -4.775, 2.0315]")
+    assert run("audit", "band.json", "-o", ".").status == 2
+    assert [path.name for path in tmp_path.iterdir()] == ["band.json"]
