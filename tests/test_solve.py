@@ -2,8 +2,10 @@ from fractions import Fraction
 
 import oracles
 import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
 
-from intervalns import InputError, certify, load_schedule, solve
+from intervalns import InputError, Undecided, certify, check, load_schedule, solve
 
 
 @pytest.mark.parametrize(
@@ -108,3 +110,74 @@ def test_a_search_that_stops_at_its_limit_says_so(run, options, holds, fails):
     assert holds in (None, result.json["holds"])
     assert "stopped at its limit" in result.json["reason"]
     assert run("solve", *options.split()).out.startswith("UNDECIDED")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--delta 0.3",
+        "--delta 0.1 --coeffs 3.24,-4.3028,1.8928",  # the outputs shrink to their limit
+        "--delta 0.1 --coeffs 3.24,-4.3028,1.8928 --forever",
+        "--delta 0.3 --sigma-max 1.3",
+        "--delta 0.3 --step-error 0.001",
+        "--delta 0.3 --dtype bf16",
+        "--delta 0.3 --dtype bf16 --forever",
+        "--delta 0.3 --schedule cubic --sigma-min 0",
+        "--delta 0.01 --schedule you-5 --extend cycle",
+        "--delta 0.1 --coeffs 0.5",
+        "--band 2 3 --schedule cubic",
+        "--band 2 3 --sigma-min 1",  # one input, whose orbit is chaotic
+    ],
+)
+def test_that_no_count_helps_has_a_certificate(run, options):
+    result = run("solve", "steps", *options.split(), "-o", "out", "--json")
+    assert (result.status, result.json["misses"]) == (1, "with any number of steps")
+    assert "after each number of steps of 1 or more" in run("check", "out/misses.json").out
+
+
+@pytest.mark.parametrize(
+    ("options", "last"),
+    [
+        ({"delta": 0.32}, 5),
+        ({"delta": 0.32, "sigma_min": "1e-200"}, 372),
+        ({"delta": 0.33, "dtype": "bf16"}, 5),
+        ({"delta": 0.3, "steps": 100_000}, 100_000),
+        ({"delta": 0.01, "schedule": "you-5"}, 5),
+        ({"delta": 0.3, "dtype": "bf16", "sigma_max": 1.3}, 4),
+    ],
+)
+def test_one_certificate_refutes_all_smaller_counts(options, last):
+    claim = solve("steps", **options).misses.claim
+    assert (claim.of.schedule.steps, claim.endless) == (last, False)
+
+
+def test_only_the_answer_and_the_count_before_it_are_decided_alone():
+    tried = []
+    assert solve("steps", sigma_min="1e-40", delta=0.32, progress=tried.append).holds == 75
+    assert tried == ["trying 75 steps", "trying 74 steps"]
+
+
+@given(
+    st.tuples(st.integers(150, 250), st.integers(-120, -50)),
+    st.sampled_from(["0.01", "0.5", "0.9"]),
+    st.sampled_from(["0.02", "0.1", "0.3"]),
+)
+def test_steps_agrees_with_the_oracle(hundredths, sigma_min, delta):
+    row = [Fraction(n, 100) for n in hundredths]
+    ranges = oracles.images([oracles.dense(row)] * 12, (sigma_min, 1))
+    excesses = [max(1 - lo, hi - 1) - oracles.real(delta) for lo, hi in ranges]
+    assume(min(map(abs, excesses)) > 1e-90)
+    least = next((k for k, excess in enumerate(excesses, 1) if excess < 0), None)
+    assert solve("steps", [row], sigma_min=sigma_min, delta=delta, steps=12).holds == least
+
+
+def test_a_count_past_the_limit_is_undecided():
+    with pytest.raises(Undecided, match="every count up to 1000 is refuted"):
+        solve("steps", coeffs="1.001", delta=0.1)
+
+
+def test_misses_are_compared_with_a_schedule_at_any_count():
+    misses = solve("steps", delta=0.3).misses
+    assert check(misses, "muon", steps=9)
+    [stale] = check(misses, coeffs="3.4445,-4.775,2.0315;1.5,-0.5", extend="repeat-last")
+    assert "in step 2" in stale.message

@@ -17,6 +17,6 @@ pytest_add_cli_args_test_selection = [
     "--deselect=tests/checker/test_corruption.py",
 ]
 TOML
-mutmut run >run.log
+mutmut run --max-children "${JOBS:-1}" >run.log
 mutmut results --all true | awk '{$1 = ""; print}' | sort | uniq -c
 mutmut results | awk -F: '/survived/ {print $1}' | xargs -r -n1 mutmut show | grep -E '^(#|[-+] )'

@@ -54,6 +54,7 @@ def kernel_stages(kernel: Json, dtype: str, rows: list[Polynomial]) -> list[Stag
     """Format 1's rows, made up to three coefficients, with the program that its kernel means."""
     word(kernel, "fused", "unfused", "unfused-paren", "optax")
     padded = [coefficients(p, True) + [Fraction(0)] * (3 - len(p.terms) // 2) for p in rows]
+    require(all(abs(c) < 1 << 128 for row in padded for c in row), "constant")
     return [Stage(_kernel(kernel, dtype, len(row)), row) for row in padded]
 
 

@@ -8,7 +8,8 @@ import oracles
 import pytest
 from documents import outcome
 
-from intervalns import certify, converge
+from intervalns import certify, converge, solve
+from intervalns.search.optimality import inner, rows, tables
 
 TABLE = "3.4445,-4.775,2.0315;2,-1.5,0.5"
 T4 = "1,0,-8,0,8"
@@ -95,3 +96,63 @@ def test_what_survives_corruption_is_true(options):
         elif any(document[key] != original[key] for key in ("claim", "verdict")):
             assert is_true(document["claim"]) == (document["verdict"] == "proved"), document
     assert rejected > 100
+
+
+def survivors(certificate):
+    """The corruptions that state something else, and are accepted. Most are not."""
+    original = json.loads(certificate.text)
+    changed = list(corruptions(original))
+    accepted = [document for document in changed if outcome(document) == "valid"]
+    assert len(accepted) < len(changed) / 2
+    return [d for d in accepted if any(d[key] != original[key] for key in ("claim", "verdict"))]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"delta": "0.3"},
+        {"delta": "0.32"},
+        {"delta": "0.3", "sigma_max": "1.3"},
+        {"delta": "0.319", "step_error": "0.001", "sigma_min": "0.1"},
+        {"band": (2, 3), "schedule": "cubic", "sigma_min": "0.9", "sigma_max": "0.9"},
+        {"delta": "0.15", "sigma_min": "0.9", "sigma_max": "0.91", "forever": True},
+    ],
+)
+def test_counts_that_survive_corruption_do_miss(options):
+    for document in survivors(solve("steps", **options).misses):
+        of, endless = document["claim"]["of"], document["claim"]["endless"]
+        counts = {1, 2, of["steps"]} if endless else {1, of["steps"]}
+        if endless and "1.3" not in options.values():  # past that, the oracle's numbers are huge
+            counts |= {7, 20}
+        assert not any(is_true({**of, "steps": count}) for count in counts), document
+
+
+@pytest.mark.parametrize("forever", [False, True])
+def test_an_inner_refutation_that_survives_corruption_is_right(forever):
+    claim = certify(sigma_min="0.1", delta="0.318", steps=41, forever=forever).claim
+    for document in survivors(inner.refutation(claim)):
+        assert document["verdict"] == "refuted"
+        assert not is_true(document["claim"]), document
+
+
+def reached(rows_in_turn, sigma):
+    lo, hi = oracles.images([oracles.dense(row) for row in rows_in_turn], sigma)[-1]
+    return max(1 - lo, hi - 1)
+
+
+def test_a_table_floor_that_survives_corruption_is_below_the_best_table():
+    for document in survivors(tables.floor([5, 3], (Fraction(1, 10), Fraction(1))).certificate):
+        claim = document["claim"]
+        best = tables.floor(claim["degrees"], tuple(map(Fraction, claim["sigma"])))
+        assert Fraction(claim["delta"]) <= best.delta + Fraction(1, 10**15), document
+
+
+def test_a_row_floor_that_survives_corruption_is_below_the_best_row(monkeypatch):
+    monkeypatch.setattr(rows, "_TOLERANCE", 0.2)  # a tree small enough to corrupt everywhere
+    floor = rows.floor(3, 2, (Fraction(1, 7), Fraction(1)))
+    monkeypatch.undo()
+    for document in survivors(floor.certificate):
+        claim = document["claim"]
+        sigma = tuple(map(Fraction, claim["sigma"]))
+        row = rows.best_row(claim["degree"], claim["steps"], sigma) if sigma[0] else [1]
+        assert oracles.real(claim["delta"]) <= reached([row] * claim["steps"], sigma), document

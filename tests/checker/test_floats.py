@@ -26,6 +26,7 @@ CASES = [
     (gives(f"0 -{2**126} {2**124}", "2", "inf"), "valid"),
     (gives(f"{2**128 - 1}", "1/2", "inf"), "valid"),
     (gives(f"{2**128}", "1/2", "inf"), "constant"),
+    (gives(f"2; {2**128}", "1", "2"), "constant"),
     (gives("2", "1", "3"), "value-is-off"),
     (gives("2", "1", "2", "0 2"), "meets-band"),
     (gives("2", "2/3", "2"), "not-an-input"),

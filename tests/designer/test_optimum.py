@@ -2,21 +2,25 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import given
 from hypothesis import strategies as st
-from scipy.optimize import linprog
 
 from intervalns.model.schedule import Schedule, step_products
 from intervalns.results.bound import Diverges
 from intervalns.search.bounds import enclose
 from intervalns.search.design.cheapest import by_cost
 from intervalns.search.design.remez import best_row
-from intervalns.search.design.uncertified_floor import alternation_bound, least_delta
+from intervalns.search.optimality.tables import THOROUGH, floor
 from intervalns.sources import catalogue
 from intervalns.sources.schedules import load_schedule
 
 ONE = Fraction(1)
 MILLI = Fraction(1, 1000), ONE
+
+
+def least_delta(degrees, sigma):
+    found = floor(degrees, sigma)
+    return 0 if found is None else found.delta
 
 
 def value(row, x):
@@ -33,34 +37,11 @@ def test_the_bound_is_the_known_optimum(degrees, published, place):
 
 @pytest.mark.parametrize("terms", [2, 3, 4, 6])
 @pytest.mark.parametrize("ratio", [0.001, 0.05, 0.3])
-def test_one_step_agrees_with_a_linear_program(terms, ratio):
-    x = np.linspace(ratio, 1, 2000)
-    powers, column = x[:, None] ** np.arange(1, 2 * terms, 2), np.ones((len(x), 1))
-    program = linprog(
-        [0] * terms + [1],
-        np.block([[powers, -column], [-powers, -column]]),
-        np.concatenate([column, -column]).ravel(),
-        bounds=(None, None),
-    )
+def test_one_row_attains_the_floor_of_one_step(terms, ratio):
     window = Fraction(ratio), ONE
-    assert least_delta([2 * terms - 1], window) == pytest.approx(program.fun, abs=1e-5)
     row = [float(c) for c in best_row(terms, window, 20)]
-    assert abs(value(row, x) - 1).max() == pytest.approx(program.fun, abs=1e-5)
-
-
-@given(st.data(), st.sets(st.integers(1, 50), min_size=2, max_size=6))
-def test_any_points_bound_any_positive_row(data, tenths):
-    points = [Fraction(n, 10) for n in sorted(tenths)]
-    near_best = best_row(len(points) - 1, (points[0], points[-1]), 10)
-    row = [c * (1 + Fraction(data.draw(st.integers(-9, 9)), 10**4)) for c in near_best]
-    values = [value(row, x) for x in points]
-    assume(min(values) > 0)
-    assert min(values) / max(values) <= alternation_bound(points, 5)
-
-
-def test_points_out_of_order_prove_nothing():
-    with pytest.raises(AssertionError):
-        alternation_bound([ONE, ONE / 2, ONE / 3], 10)
+    sampled = abs(value(row, np.linspace(ratio, 1, 20_000)) - 1).max()
+    assert least_delta([2 * terms - 1], window) == pytest.approx(sampled, abs=1e-6)
 
 
 @given(
@@ -93,11 +74,17 @@ def test_no_published_schedule_beats_the_bound(name):
 def test_ranges_and_degrees_at_the_edge():
     assert least_delta([5] * 5, (Fraction(0), ONE)) == 1
     assert least_delta([5] * 5, (-ONE, ONE)) == 1
-    assert least_delta([5], (ONE / 2, ONE / 2)) == 0
     assert least_delta([5] * 5, (-2 * ONE, -2 * MILLI[0])) == least_delta([5] * 5, MILLI)
-    assert least_delta([1] * 100_000, (ONE / 3, ONE)) == ONE / 2
-    assert least_delta([5] * 100_000, (Fraction(1, 10**4000), ONE)) == 0
-    assert least_delta([255], MILLI) == 0
+    assert least_delta([1] * 100, (ONE / 4, ONE)) == Fraction(3, 5)
+    assert least_delta([1, 5, 1], MILLI) == pytest.approx(least_delta([5], MILLI), abs=1e-15)
+    assert floor([5], (ONE / 2, ONE / 2)) is None
+    assert floor([5] * 12, MILLI) is None
+
+
+def test_past_the_limit_of_work_there_is_no_floor():
+    assert floor([5] * 100_000, (Fraction(1, 10**4000), ONE)) is None
+    assert floor([63], MILLI) is None
+    assert floor([63], MILLI, THOROUGH).delta == pytest.approx(0.9, abs=0.01)
 
 
 @pytest.mark.parametrize("sigma_min", ["1e-5", "1e-3", "0.2"])
