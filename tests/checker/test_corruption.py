@@ -151,6 +151,7 @@ def test_a_row_floor_that_survives_corruption_is_below_the_best_row(monkeypatch)
     monkeypatch.setattr(rows, "_TOLERANCE", 0.2)  # a tree small enough to corrupt everywhere
     floor = rows.floor(3, 2, (Fraction(1, 7), Fraction(1)))
     monkeypatch.undo()
+    rows._search.cache_clear()
     for document in survivors(floor.certificate):
         claim = document["claim"]
         sigma = tuple(map(Fraction, claim["sigma"]))
