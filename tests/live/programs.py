@@ -101,7 +101,8 @@ SLIPS = [
     (r"1e-(?=\d)", "1e"), (r"norm\(\)", "max()"), (r"norm\(\)", "sum()"), (r"sum\(\)", "mean()"),
     (r"\(-2, -1\)", "-1"), (r"keepdim=True", "keepdim=False"), (r"bfloat16|float", "half"),
     (r"half", "bfloat16"), (r"min=", "max="), (r"rsqrt", "sqrt"), (r"\.sqrt\(\)", ""),
-    (r"1\.0[12]", "0.5"), (r"beta", "alpha"), (r"X = X /", "X /="), (r"X = ", "Y = "), (" > ", " < "),
+    (r"1\.0[12]", "0.5"), (r"beta", "alpha"), (r"X = X /", "X /="), (r"X = ", "Y = "),
+    (" > ", " < "),
 ]  # fmt: skip
 
 

@@ -5,7 +5,7 @@ import pytest
 from support import need_module
 
 from intervalns.model.graph import Unreadable, ancestors
-from intervalns.sources.live.code import LiveCode
+from intervalns.sources.live import LiveCode, frameworks
 from intervalns.uncertified.running import evaluate
 
 MODULES = {"torch": ("torch", "torch"), "jax": ("jnp", "jax.numpy"), "numpy": ("np", "numpy")}
@@ -129,11 +129,15 @@ def cases(table, shared=""):
     return [(name, line) for name in table for line in (shared + table[name]).split("\n") if line]
 
 
-def code_of(framework, body):
+def function_of(framework, body):
     alias, module = MODULES[framework]
     names = {alias: need_module(module), framework: need_module(framework)}
     exec(f"def f(x):\n    {body if 'return' in body else f'return {body}'}", names)
-    code = LiveCode(names["f"])
+    return names["f"]
+
+
+def code_of(framework, body):
+    code = LiveCode(function_of(framework, body))
     assert code.framework == framework
     return code
 
@@ -142,11 +146,13 @@ def code_of(framework, body):
 def test_bit_for_bit_on_diagonal_matrices(framework, body):
     """Entries have few bits, so that the order of a norm's sum cannot matter."""
     code, rng = code_of(framework, body), np.random.default_rng(0)
+    function, arrays = function_of(framework, body), frameworks.framework(framework)
     for dtype in DTYPES[framework]:
         trace = code.trace((8, 16), dtype)
         for _ in range(10):
             matrix = np.eye(8, 16) * rng.integers(32, 256, (8, 1)) / 256
-            np.testing.assert_array_equal(evaluate(trace, matrix), code.call(matrix, dtype))
+            real = arrays.to_numpy(function(arrays.from_numpy(matrix, dtype)))
+            np.testing.assert_array_equal(evaluate(trace, matrix), real)
 
 
 @pytest.mark.parametrize(("framework", "body"), cases(NEVER))

@@ -12,11 +12,11 @@ _COUNTS_STEPS = re.compile(r"(?i)(.*(steps|iters|iterations)|n(um)?_?(step|iter)
 
 
 class Bound(NamedTuple):
-    """`counter` is the parameter that took `steps`, and `remark` says what the count is."""
+    """`counter` is the parameter that counts the steps, if one does, and `value` is its value."""
 
     function: Callable[[Any], Any]
-    counter: str | None
-    remark: str
+    counter: str | None = None
+    value: object = None
 
 
 def innermost(function: Any) -> Any:
@@ -38,7 +38,7 @@ def bind(function: Callable[..., Any], name: str, steps: int | None) -> Bound:
     try:
         parameters = inspect.signature(getattr(function, "forward", function)).parameters
     except ValueError:
-        return Bound(function, None, "")
+        return Bound(function)
     if all(each.kind in (each.KEYWORD_ONLY, each.VAR_KEYWORD) for each in parameters.values()):
         raise InputError(f"{name} must take the matrix as its first argument")
     matrix, *others = parameters.values()
@@ -55,12 +55,9 @@ def bind(function: Callable[..., Any], name: str, steps: int | None) -> Bound:
             "with the values that you use"
         )
     if counter is None:
-        return Bound(function, None, "")
+        return Bound(function)
     if steps is not None:
-        given: dict[str, Any] = {counter.name: steps}
-        return Bound(
-            partial(function, **given), counter.name, f"called with {counter.name}={steps}"
-        )
+        return Bound(partial(function, **{counter.name: steps}), counter.name, steps)
     if counter.default is counter.empty:
         raise InputError(f"{name} has no default for {counter.name}: give it, as in `steps=5`")
-    return Bound(function, counter.name, f"called with {counter.name}={counter.default}")
+    return Bound(function, counter.name, counter.default)

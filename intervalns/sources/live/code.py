@@ -25,7 +25,10 @@ class Run(NamedTuple):
 
 
 class LiveCode:
-    """`framework` is torch, jax or numpy, and `file` is the file that the lines are in."""
+    """`framework` is torch, jax or numpy. `file` is the file that the lines are in.
+
+    `steps` is the count that it is called with, or is said to have. Only a run can confirm that.
+    """
 
     def __init__(self, function: Callable[..., Any], steps: int | None = None) -> None:
         inner = binding.innermost(function)
@@ -35,6 +38,7 @@ class LiveCode:
         self.name = f"{os.path.basename(self.file)}:{own_name}" if code else own_name
         self._bound = binding.bind(function, self.name, steps)
         self._steps_unused = steps is not None and self._bound.counter is None
+        self.steps = self._bound.value if isinstance(self._bound.value, int) else steps
         self._traces: dict[tuple[Shape, Dtype], Trace] = {}
         named, others = frameworks.candidates(inner)
         if not (self._choose(named) or self._choose(others)):
@@ -48,7 +52,8 @@ class LiveCode:
     @property
     def origin(self) -> str:
         place = f"{_shortest(self.file)}, line {self._lines.first}" if self.file else self.name
-        return "; ".join(filter(None, [place, self._bound.remark, f"run in {self.framework}"]))
+        _, counter, count = self._bound
+        return f"{place}; run in {self.framework}" + (f" with {counter}={count}" if counter else "")
 
     @property
     def shapes(self) -> Sequence[Shape]:

@@ -26,6 +26,8 @@ jax: Any = importlib.import_module("jax")
 
 _CALLS = {"jit", "pjit", "closed_call", "core_call", "remat", "checkpoint", "remat2"}
 _CUSTOM_DERIVATIVES = {"custom_jvp_call", "custom_vjp_call"}
+_NEEDS_VALUES = jax.errors.JAXTypeError, jax.errors.JAXIndexError
+_QUICK_AND_LITERAL = {"xla_backend_optimization_level": 0, "xla_allow_excess_precision": False}
 
 
 def from_numpy(matrix: Array, dtype: Dtype, device: str = "cpu") -> Any:
@@ -42,7 +44,11 @@ def to_numpy(array: Any) -> Array | None:
 
 
 def call(function: Callable[[Any], Any], argument: Any) -> Any:
-    return function(argument)
+    """Compiled whole if it can be, which is several times quicker than operation by operation."""
+    try:
+        return jax.jit(function, compiler_options=_QUICK_AND_LITERAL)(argument)
+    except _NEEDS_VALUES:
+        return function(argument)
 
 
 def trace(function: Callable[[Any], Any], argument: Any, lines: Lines) -> Trace:
@@ -50,7 +56,7 @@ def trace(function: Callable[[Any], Any], argument: Any, lines: Lines) -> Trace:
     try:
         with _numbers_as_written():
             program = jax.make_jaxpr(lambda matrix: function(matrix))(argument)
-    except (jax.errors.JAXTypeError, jax.errors.JAXIndexError) as error:
+    except _NEEDS_VALUES as error:
         raise values.leaves_the_framework(lines.of_error(error) or lines.first) from error
     results = _Follower(lines).run(program, [start], None)
     if len(results) != 1 or isinstance(results[0], Constant):

@@ -1,0 +1,179 @@
+"""The audit of a function that cannot be traced: its real outputs, beside a table's polynomial.
+
+The table's figures are certified. That the function applies the table is only measured.
+"""
+
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from intervalns.commands.audit import probes
+from intervalns.commands.audit.probes import Failure, each_shape, search
+from intervalns.commands.audit.request import Request
+from intervalns.commands.audit.table import audit_table
+from intervalns.model.errors import IntervalnsError, Undecided
+from intervalns.model.graph import Dtype, Refuses, Shape
+from intervalns.model.messages import shape_text
+from intervalns.model.schedule import Schedule
+from intervalns.results.audit import Audit, Finding, Subject
+from intervalns.sources.iterations import DTYPES, SHAPES
+from intervalns.sources.live import LiveCode
+from intervalns.sources.rows import Found
+from intervalns.sources.schedules import find, schedule_from
+from intervalns.uncertified import samples
+from intervalns.uncertified.dense import Array
+from intervalns.uncertified.fitting import Fit, fit, with_known_spectrum
+
+_OF_EACH_KIND = 48
+_LOOSEST = 0.25
+"""Where rounding alone moves the outputs farther than this, agreement would show nothing."""
+
+
+class _Input(NamedTuple):
+    kind: str
+    shape: Shape
+    dtype: Dtype
+
+
+def audit_measured(code: LiveCode, reason: str, named: Schedule | None, request: Request) -> Audit:
+    """`reason` says why it was not traced. The table in its file stands in for a `named` one."""
+    subject, table = Subject(code.name, code.origin, "measured"), named or _table_in_file(code)
+    untraced = Finding("untraced", "note", f"it could not be traced: {reason}")
+    runs, result = _Runs(code, request.sigma_max), Audit(None, (), "iteration", subject=subject)
+    try:
+        if lost := runs.not_finite():
+            result = replace(result, findings=(lost,))
+        elif table and (fits := runs.fits(table)):
+            result = _compared(runs, fits, table, named is not None, request)
+    except Undecided as doubt:
+        reason = reason if str(doubt) == reason else f"{reason}; and {doubt}"
+    if not result.findings:
+        rows = table.rows if table else ()
+        return Audit(None, tuple(runs.raised), subject=subject, reason=reason, table=rows)
+    return replace(result, findings=(*result.findings, *runs.raised, untraced), subject=subject)
+
+
+def _compared(
+    runs: "_Runs", fits: dict[_Input, Fit], table: Schedule, named: bool, request: Request
+) -> Audit:
+    """Raises `Undecided` unless the outputs show a fault, or show that it applies the table."""
+    tolerance = max(each.tolerance for each in fits.values())
+    if tolerance > _LOOSEST:
+        raise Undecided("the table blows up, or rounds too badly for a comparison")
+    for (kind, shape, dtype), each in fits.items():
+        if each.error > each.tolerance:
+            difference = (
+                f"on a {kind} {dtype} matrix of {shape_text(shape)} its output is {each.error:.2g} "
+                f"from the table's, where rounding explains {each.tolerance:.2g}"
+            )
+            if not named:
+                raise Undecided(difference)
+            remedy = "check the kernel, the coefficients and the number of steps"
+            return Audit(None, (Finding("other-table", "error", difference, remedy),), "iteration")
+    if failure := runs.unsafe(fits):
+        return Audit(None, (failure,), "iteration")
+    margin = Fraction(round(100 * np.median([each.divisor for each in fits.values()])), 100)
+    if request.sigma_max is None and margin < 1:
+        raise Undecided(
+            "it divides by less than the Frobenius norm. If you know a bound, give `sigma_max`"
+        )
+    result = audit_table(table, request._replace(sigma_max=request.sigma_max or 1 / margin))
+    message = (
+        f"its outputs are within {max(each.error for each in fits.values()):.2g} of the table's. "
+        f"bf16 rounding allows {tolerance:.2g}, and would hide a smaller difference"
+    )
+    return replace(result, findings=(*result.findings, Finding("measured", "note", message)))
+
+
+def _table_in_file(code: LiveCode) -> Schedule | None:
+    """The table that the function uses, or else the only one in its file."""
+    for spec in (f"{code.file}:{code.name.rpartition(':')[2]}", code.file):
+        with suppress(IntervalnsError):
+            found = find(spec, steps=code.steps)
+            if isinstance(found, Found) and found.table:
+                return schedule_from(Found(found.table), steps=code.steps)
+            return schedule_from(found, steps=code.steps)
+    return None
+
+
+class _Runs:
+    """Real calls. With `sigma_max`, the caller may normalise, so inputs are given that norm."""
+
+    def __init__(self, code: LiveCode, sigma_max: Fraction | None) -> None:
+        self._code, self._norm = code, float(sigma_max) if sigma_max else None
+        self.raised: list[Finding] = []
+
+    def _outputs(self, matrices: Array, dtype: Dtype) -> Array | None:
+        """None if it raises. That is worth a warning if it is the values that it does not take."""
+        outputs = []
+        for matrix in matrices:
+            try:
+                outputs.append(self._code.call(matrix, dtype))
+            except Refuses as reason:
+                self._note_refusal(matrix, dtype, reason)
+                return None
+        return np.stack(outputs) if outputs[0].shape == matrices.shape[1:] else None
+
+    def _note_refusal(self, matrix: Array, dtype: Dtype, reason: Refuses) -> None:
+        with suppress(Refuses):
+            self._code.call(np.eye(*matrix.shape) / 16, dtype)
+            example = probes.example(matrix, dtype, "with these entries")
+            message, remedy = f"on {example.description}, {reason}", "allow for such a gradient"
+            self.raised = self.raised or [
+                Finding("raises", "warning", message, remedy, example=example)
+            ]
+
+    def _ordinary(self, count: int) -> samples.Samples:
+        for kinds in (samples.unnormalised, samples.ordinary):
+            for kind, stack in each_shape(kinds, SHAPES):
+                norms = np.linalg.norm(stack, axis=(-2, -1), keepdims=True)
+                yield kind, (stack / norms * self._norm if self._norm else stack)[:count]
+
+    def not_finite(self) -> Finding | None:
+        extremes = each_shape(samples.extremes, [(2, 2), SHAPES[0]])
+        stacks = [(kind, stack) for kind, stack in extremes if not (self._norm and stack.any())]
+        stacks += self._ordinary(1)
+        if failure := search(self._outputs, DTYPES[::-1], stacks, probes.not_finite):
+            remedy = (
+                "divide by the Frobenius norm plus a small eps, in float32 or bfloat16, and check "
+                "the signs. If the caller normalises, say so with `sigma_max=1`"
+            )
+            return _error("not-finite", failure, remedy)
+        return None
+
+    def fits(self, table: Schedule) -> dict[_Input, Fit]:
+        """How well the table explains the outputs, for each kind of input that is taken."""
+        found = {}
+        for shape, dtype in product(SHAPES, DTYPES):
+            for kind, stack in with_known_spectrum(shape):
+                matrices = stack * (self._norm or 1)
+                if (outputs := self._outputs(matrices, dtype)) is not None:
+                    found[_Input(kind, shape, dtype)] = fit(table, matrices, outputs)
+        return found
+
+    def unsafe(self, fits: dict[_Input, Fit]) -> Finding | None:
+        def run(matrices: Array, dtype: Dtype) -> Array | None:
+            """Without any scaling of the result."""
+            known = fits.get(_Input("dense", matrices.shape[1:], dtype))
+            outputs = self._outputs(matrices, dtype) if known else None
+            return outputs / known.scale if known and outputs is not None else None
+
+        kind, pairs = next(samples.diagonal())
+        padding = SHAPES[-1][0] - 2
+        diagonals = np.pad(pairs, [(0, 0), (0, padding), (0, padding)]) * (self._norm or 1)
+        stacks = [(kind, diagonals), *self._ordinary(_OF_EACH_KIND)]
+        taken = [dtype for dtype in DTYPES if any(each.dtype == dtype for each in fits)]
+        if failure := search(run, taken[:1], stacks, probes.unsafe):
+            remedy = "divide by the Frobenius norm, and use a table with more margin"
+            return _error("dense", failure, remedy)
+        return None
+
+
+def _error(code: str, failure: Failure, remedy: str) -> Finding:
+    return Finding(
+        code, "error", f"when it is run, {failure.text}", remedy, example=failure.example
+    )
