@@ -109,7 +109,7 @@ def _translate(name: str, params: Any, operands: list[Held], result: Any, line: 
         case "max" if others[0].op == "spectral-norm" and _is_zero(first):
             return others[0]
         case _ if name in _ENTRYWISE:
-            return graph.entrywise(_ENTRYWISE[name], x, others[0], dtype, line)
+            return values.entrywise(_ENTRYWISE[name], x, others[0], dtype, line)
         case _ if name in _POWERS:
             return graph.power(x, _POWERS[name], line)
         case "integer_pow":

@@ -73,7 +73,7 @@ def _operator(name: str, call: Call) -> Node | None:
     if name in _COPIES and not any(isinstance(each, str) and len(each) == 1 for each in call.args):
         return call.node()
     if name in _ENTRYWISE:
-        return graph.entrywise(_ENTRYWISE[name], *call.pair(), line)
+        return values.entrywise(_ENTRYWISE[name], *call.pair(), line)
     if name == "matmul" or (name == "dot" and [np.ndim(each) for each in call.args] == [2, 2]):
         return graph.matmul(*call.pair(), line)
     if name in _POWERS:

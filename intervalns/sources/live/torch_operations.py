@@ -140,7 +140,7 @@ def _scaled(op: graph.Entrywise, call: Call) -> Node:
     """A second operand with no axes keeps its float32 value. A first one is rounded."""
     dtype, line = _promoted(call), call.line
     x, y = graph.cast(call.node("self"), dtype, line), call.node("other")
-    return graph.entrywise(op, x, graph.cast(y, dtype, line) if y.shape else y, dtype, line)
+    return values.entrywise(op, x, graph.cast(y, dtype, line) if y.shape else y, dtype, line)
 
 
 def _lerp(call: Call) -> Node:

@@ -93,6 +93,18 @@ def identity(shape: Sequence[int], dtype: Dtype, line: int) -> Node:
     return graph.identity(shape[0], dtype, line)
 
 
+def entrywise(op: graph.Entrywise, x: Node, y: Node, dtype: Dtype, line: int) -> Node:
+    """A norm or a number that was broadcast to the matrix's shape is taken as it was before."""
+    if x.shape == y.shape:
+        x, y = (x, _unbroadcast(y)) if _unbroadcast(x) is x else (_unbroadcast(x), y)
+    return graph.entrywise(op, x, y, dtype, line)
+
+
+def _unbroadcast(x: Node) -> Node:
+    grown = x.op == "reshape" and prod(x.shape) > prod(x.operands[0].shape)
+    return x.operands[0] if grown else x
+
+
 def reduce(
     op: graph.Reduction, value: Value, axes: Sequence[int] | None, keep: bool, line: int
 ) -> Node:
