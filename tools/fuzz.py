@@ -17,11 +17,11 @@ with atheris.instrument_imports(include=["intervalns"]):
     from intervalns import certify, checker
     from intervalns.model.errors import InputError
     from intervalns.model.exact import exact, text
+    from intervalns.sources import python  # noqa: F401 (to instrument it)
     from intervalns.sources.schedules import load_schedule
     from intervalns.sources.tables import (  # noqa: F401 (to instrument them)
         json_files,
         pasted,
-        python,
         sheets,
         toml_files,
         yaml_files,

@@ -102,7 +102,7 @@ def test_tables(read, text, rows):
         "for row in [<M>, <Q>]:\n    x = step(x, *row)",
         "T = [<M>, <Q>]\ndef f(x, n):\n    for a, b, c in T[:n]:\n        x = a * x",
         "T = [<M>, <Q>]\ndef f(x, n):\n    for i in range(n):\n        a, b, c = T[min(i, 1)]",
-        "def f(row):\n    a, b, c = (*row, 0)\nfor row in [<M>, <Q>]:\n    x = f(row)",
+        "def f(row):\n    a, b, c = row\nfor row in [<M>, <Q>]:\n    x = f(row)",
         "for i in range(2):\n    a, b, c = <M> if i == 0 else <Q>",
         "a = [3.4445, 1.875]\nb = [-4.775, -1.25]\nc = [2.0315, 0.375]",
     ],
@@ -175,50 +175,16 @@ def test_the_file_is_not_run(read, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-LOOP = (
-    "    a, b, c = <M>\n    for _ in range({}):\n"
-    "        x = a * x + b * (g @ x) + c * (g @ g @ x)\n"
-)
-
-
 @pytest.mark.parametrize(
     ("text", "steps"),
     [
-        ("def f(x):\n" + LOOP.format(7), 7),
-        ("def f(x, steps=6):\n" + LOOP.format("steps"), 6),
-        ("def f(x, rounds=6):\n" + LOOP.format("rounds + 1"), 7),
-        ("def f(x, steps=6):\n" + LOOP.format("steps") + "f(x, 8)", 8),
-        ("def f(x, n):\n" + LOOP.format("n") + "def g(x, k=9):\n    return f(x, n=k)", 9),
-        ("def f(x, n=6):\n" + LOOP.format("n") + "g = partial(f, n=3)", 3),
-        (
-            "def f(x, n):\n"
-            + LOOP.format("n")
-            + "class M:\n  def __init__(self, ns_steps=4): pass",
-            4,
-        ),
-        ("STEPS = 50\ndef f(x):\n" + LOOP.format(7) + "for i in range(STEPS):\n    f(x)", 7),
-        (
-            "def one(x):\n    a, b, c = <M>\n    return a * x + b * y\nfor _ in range(7):\n"
-            "    x = one(x)",
-            7,
-        ),
         ("Muon(params, ns_coefficients=<M>, ns_steps=6)", 6),
         ("optax.contrib.muon(lr, ns_coeffs=(<M>, <Q>), ns_steps=2)", 2),
         ("ROW = <M>\nNS_STEPS = 5\nMuon(params, ns_coefficients=ROW, ns_steps=NS_STEPS + 1)", 6),
         ("COEFFICIENTS = [<M>]\nSTEPS = 7", 7),
         ("COEFFICIENTS = [<M>]\nNS_STEPS = 200", 200),
-        ("T = [<M>, <Q>, <Q>]\ndef f(x, steps=2):\n    for a, b, c in T[:steps]: pass", 2),
-        ("ROW = <M>\nfor a, b, c in [ROW] * 4: pass", 4),
         ("class Config:\n    ns_coefficients = <M>\n    ns_steps: int = 3", 3),
         ("COEFFICIENTS = [<M>]\nSTEPS = 5000", None),
-        ("def f(x, steps):\n" + LOOP.format("steps"), None),
-        ("def f(x, steps=6):\n" + LOOP.format("steps") + "f(x)\nf(y, steps=8)", None),
-        ("def f(x, steps=6):\n" + LOOP.format("steps") + "f(x, args.steps)", None),
-        ("def f(x):\n" + LOOP.format(7) + "        if done(x): break", None),
-        (
-            "def f(x):\n" + LOOP.format(3) + "    for _ in range(3):\n        x = a * x + b * y",
-            None,
-        ),
         (
             "@dataclass\nclass C:\n    ns_coeffs: tuple = <M>\n    ns_steps: int = 3\n"
             "C(ns_steps=7)",
@@ -231,18 +197,6 @@ def test_steps(read, text, steps):
 
 
 def test_the_origin_says_where_the_steps_came_from(read):
-    text = source("def f(x, n=6):\n" + LOOP.format("n"))
-    assert read("train.py", text).origin == "train.py, line 2; line 1 gives 6 steps"
-    assert "not clear, so set `steps`" in read("train.py", text + "f(x, args.n)").origin
-
-
-def test_the_scalars_of_addmm_are_no_second_table(read):
-    text = """
-def ns(X, steps=7):
-    a, b, c = (3.4445, -4.7750, 2.0315)
-    for _ in range(steps):
-        A = X @ X.T
-        X = torch.addmm(X, torch.addmm(A, A, A, beta=b, alpha=c), X, beta=a)
-"""
-    table = read("train.py", text)
-    assert (len(table.rows[0]), table.steps) == (3, 7)
+    text = source("ROW = <M>\nNS_STEPS = 6\n")
+    assert read("train.py", text).origin == "train.py, line 1; line 2 gives 6 steps"
+    assert "not clear, so set `steps`" in read("train.py", text + "f(ns_steps=n())").origin

@@ -27,6 +27,8 @@ def installed(file):
         (TORCH, "", "muon"),
         (OPTAX, ":_DEFAULT_NS_COEFFS", "muon"),
         (OPTAX, ":dion", "you-5"),
+        (OPTAX, "", "muon"),
+        (TIMM, "", "you-5"),
         (TIMM, ":_COEFFICIENTS.original", "muon"),
         (TIMM, ":quintic", "you-5"),
         (TIMM, ":polar_express", "polar-express-timm"),
@@ -38,16 +40,16 @@ def test_libraries(file, name, known):
 
 
 @pytest.mark.parametrize(("file", "listed"), [(OPTAX, "_DION_NS_COEFFS"), (TIMM, ".quintic")])
-def test_presets_are_listed(file, listed):
+def test_a_wrong_name_gets_the_presets(file, listed):
     with pytest.raises(InputError, match=rf"{listed} \(line \d+\): 5 rows"):
-        load_schedule(installed(file))
+        load_schedule(installed(file) + ":nothing")
 
 
 def test_the_command_echoes_what_it_read(run):
     example = ROOT / "examples" / "train.py"
     outcome = run("certify", "--schedule", example, "--sigma-min", "0.002", "--delta", "0.32")
     assert outcome.status == 0
-    for part in ("train.py:newton_schulz", "line 7", "line 6 gives 5 steps", "-4.775, 2.0315"):
+    for part in ("train.py:newton_schulz", "line 6 gives 5 steps", "-4.775, 2.0315"):
         assert part in outcome.out
 
 

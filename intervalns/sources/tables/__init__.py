@@ -1,4 +1,4 @@
-"""A table from a user's file, which is read and never run.
+"""An iteration or a table from a user's file, which is read and never run.
 
 A reader for each kind of file reports what the file holds to a `Survey`, and `choose` takes the
 one table that is meant, or refuses. docs/schedule-files.md describes the rules.
@@ -13,15 +13,19 @@ from intervalns.sources.tables.survey import Survey
 from intervalns.sources.tables.values import MAX_DEPTH
 
 MAX_MIB = 1
-MAX_JSON_MIB = 16  # the largest certificate
+MAX_JSON_MIB = 16  # the largest certificate, and a notebook with its pictures
 
 
 def read_file(path: str, name: str | None, steps: int | None) -> Found:
     """The iteration or table of that name in the file, or the only one there."""
     kind = Path(path).suffix.lower()
     try:
-        text = _text(path, MAX_JSON_MIB if kind == ".json" else MAX_MIB)
-        return Found(choose(_survey(text, kind), path, name))
+        text = _text(path, MAX_JSON_MIB if kind in (".json", ".ipynb") else MAX_MIB)
+        if (code := _python(text, kind)) is None:
+            return Found(choose(_survey(text, kind), path, name))
+        from intervalns.sources import python
+
+        return python.read(code, path, name, steps)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except RecursionError:
@@ -41,10 +45,18 @@ def _text(path: str, mebibytes: int) -> str:
     return text
 
 
+def _python(text: str, kind: str) -> str | None:
+    if kind in (".py", ".pyi", ".ipynb"):
+        return text
+    if kind in (".json", ".yaml", ".yml", ".toml", ".csv", ".tsv"):
+        return None
+    from intervalns.sources.tables.pasted import as_python
+
+    return as_python(text)
+
+
 def _survey(text: str, kind: str) -> Survey:
     match kind:
-        case ".py" | ".pyi":
-            from intervalns.sources.tables.python import read
         case ".json":
             from intervalns.sources.tables.json_files import read
         case ".yaml" | ".yml":

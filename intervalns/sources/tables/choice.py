@@ -19,7 +19,6 @@ _REMEDY = 'Pass the values as `coeffs="a,b,c;a,b,c"`, or print them into a text 
 def choose(survey: Survey, path: str, name: str | None) -> Table:
     """The only table that answers to the name, or without a name the only candidate."""
     candidates = _aliases(survey, (entry for entry in survey.entries if entry.candidate))
-    _fold_loops(survey, candidates)
     found = candidates if name is None else _aliases(survey, _matches(survey.entries, name))
     if not found:
         missing = "no table of coefficients" if name is None else f"nothing called {quote(name)}"
@@ -33,7 +32,7 @@ def choose(survey: Survey, path: str, name: str | None) -> Table:
         subject = label or "the table"
         raise InputError(f"cannot read {subject}: line {rows.line} {rows.reason}. {_REMEDY}")
     steps, note = _steps(survey, rows, entries, candidates.get(rows, []))
-    title = os.path.basename(path) + f":{label}" * bool(label)
+    title = ":".join(filter(None, [os.path.basename(path), label]))
     return Table(rows, steps, title, f"{path}, line {entries[0].line}{note}")
 
 
@@ -47,20 +46,6 @@ def _aliases(survey: Survey, entries: Iterable[Entry]) -> Aliases:
             rows = causes.setdefault((rows.line, rows.reason), rows)
         tables.setdefault(rows, []).append(entry)
     return tables
-
-
-def _fold_loops(survey: Survey, tables: Aliases) -> None:
-    """A loop over a table's first rows, or over one row repeated, only gives that table's steps."""
-    for run, loops in list(tables.items()):
-        if isinstance(run, Unknown) or not all(entry.looped for entry in loops):
-            continue
-        survey.budget.spend(len(tables) * len(run))
-        for rows, entries in list(tables.items()):
-            if isinstance(rows, Unknown) or all(entry.looped for entry in entries):
-                continue
-            if run == (rows * len(run) if len(rows) == 1 else rows[: len(run)]):
-                entries[0].counts += [count for entry in loops for count in entry.counts]
-                tables.pop(run, None)
 
 
 def _matches(entries: list[Entry], name: str) -> list[Entry]:
@@ -78,24 +63,20 @@ def _steps(
 ) -> tuple[int | None, str]:
     """The steps if the nearest evidence agrees on them, and what to tell the user."""
     own, shared = ([c for entry in entries for c in entry.counts] for entries in (chosen, aliases))
-    if len(rows) == 1:
-        sizes = {abs(c) for c in rows[0][:2]}
-        loops = [count for factors, count in survey.loops if sizes <= factors]
-        own, shared = own + loops, shared + loops
     evidence: list[Count] = (
         [c for c in own if c.firm]
         or [c for c in shared if c.firm]
         or (own or shared) + survey.loose
     )
     if not evidence:
-        return None, "; no step count read" * (len(rows) == 1)
+        return None, "; no step count read" if len(rows) == 1 else ""
     first = evidence[0].value
     lines = sorted({c.line for c in evidence})
     if all(is_number(c.value) and c.value == first for c in evidence):
         if first.denominator != 1 or not 1 <= first <= MAX_STEPS:
             raise InputError(f"line {lines[0]}: steps must be a whole number from 1 to {MAX_STEPS}")
         return int(first), f"; line {lines[0]} gives {count(int(first), 'step')}"
-    places = f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:5]))}"
+    places = f"{'lines' if lines[1:] else 'line'} {', '.join(map(str, lines[:5]))}"
     return None, f"; the step count on {places} is not clear, so set `steps`"
 
 

@@ -4,7 +4,7 @@ import re
 from bisect import bisect
 
 from intervalns.sources.tables.survey import Survey
-from intervalns.sources.tables.values import Fields, Items, Value, literal
+from intervalns.sources.tables.values import Fields, Value, literal
 
 digits = str.encode
 """Keeps a number as the file spells it, in a type that no other value has."""
@@ -26,7 +26,7 @@ def surveyed(document: Value, text: str, keys: re.Pattern[str]) -> Survey:
         nonlocal place
         survey.budget.spend(2)
         if isinstance(value, list):
-            return Items([convert(item) for item in value])
+            return [convert(item) for item in value]
         if not isinstance(value, dict):
             spelled = isinstance(value, bytes)
             return literal(value.decode(), place[1], survey.budget) if spelled else value

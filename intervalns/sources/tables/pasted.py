@@ -15,14 +15,20 @@ _SECOND_TABLE = re.compile(r"[)\]][\s,]*+[)\]][\s,;]*+[(\[]")
 _CODE = re.compile(r"=[ \t]*+[-+(\[{.\w]|[)\]][ \t]*+[*/+]|\*[ \t]*+[(\[]|\b(?:tensor|[aA]rray)\(")
 
 
-def read(text: str) -> Survey:
-    text = text.translate(MINUS_SIGNS).replace("\N{NO-BREAK SPACE}", " ")
-    if _CODE.search(bare := re.sub(r"#.*", "", text)):
-        from intervalns.sources.tables import python
+def _typed(text: str) -> str:
+    return text.translate(MINUS_SIGNS).replace("\N{NO-BREAK SPACE}", " ")
 
-        # A paper's "a = 3.4445, b = -4.775" is two statements.
-        statements = re.sub(r"(?m)^(\w+ *= *[-+./0-9]+), *(?=\w+ *=)(.*)", _statements, text)
-        return python.read(textwrap.dedent(statements))
+
+def as_python(text: str) -> str | None:
+    """The text as a Python file, if it is a snippet of code."""
+    if not _CODE.search(re.sub(r"#.*", "", text := _typed(text))):
+        return None
+    # A paper's "a = 3.4445, b = -4.775" is two statements.
+    return textwrap.dedent(re.sub(r"(?m)^(\w+ *= *[-+./0-9]+), *(?=\w+ *=)(.*)", _statements, text))
+
+
+def read(text: str) -> Survey:
+    bare = re.sub(r"#.*", "", _typed(text))
     if match := _SECOND_TABLE.search(bare):
         line = bare.count("\n", 0, match.end()) + 1
         raise InputError(f"line {line} starts a second table. Keep one table in a file")

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from fractions import Fraction
 
 from intervalns.model.errors import InputError
 from intervalns.sources.tables.shapes import looks_like_table, names_table, term_names
@@ -48,7 +47,6 @@ class Entry:
     value: Value
     candidate: bool
     counts: list[Count] = field(default_factory=list)
-    looped: bool = False
 
 
 class Survey:
@@ -59,8 +57,6 @@ class Survey:
         self.entries: list[Entry] = []
         self._barren: set[int] = set()  # values, kept alive by the entries, that hold no table
         self.loose: list[Count] = []
-        self.loops: list[tuple[set[Fraction], Count]] = []
-        """For each loop, the sizes of the numbers that scale a matrix in it, and its length."""
 
     def add(
         self,

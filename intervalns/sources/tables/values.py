@@ -1,17 +1,20 @@
 """What a file can hold, whatever its kind, and the limit on the work of reading it.
 
-A value is an int, a Fraction, a str, None, a tuple, `Items`, `Fields` or `Unknown`.
+A value is an int, a Fraction, a str, None, a tuple, a list, `Fields` or `Unknown`.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, TypeGuard
+from typing import Any, Literal, TypeGuard
 
 from intervalns.model.errors import InputError
 from intervalns.model.exact import exact
 
 Value = Any
+
+Cause = Literal["", "count", "data", "branch", "dtype"]
+"""What is not known: a loop's length, a matrix's numbers, a branch's test, or which dtype it is."""
 
 MAX_DEPTH = 100
 MAX_WORK = 300_000
@@ -29,21 +32,13 @@ class Unknown:
     reason: str = "is computed at run time"
     holds: tuple[Value, ...] = ()
     passed: bool = False
-
-
-class Items(list[Value]):
-    """A list, or an array if it has a `dtype`. Values of one `birth` may share their memory."""
-
-    def __init__(self, items: Iterable[Value], birth: object = None, dtype: str = "") -> None:
-        super().__init__(items)
-        self.birth, self.dtype = birth, dtype
+    cause: Cause = ""
 
 
 class Fields(dict[str, Value]):
     """Values by name, each with its line: a mapping, a scope, or the arguments of a call."""
 
-    def __init__(self, birth: object = None) -> None:
-        self.birth = birth
+    def __init__(self) -> None:
         self.lines: dict[str, int] = {}
 
     def put(self, key: str, value: Value, line: int) -> None:

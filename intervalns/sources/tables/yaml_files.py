@@ -12,7 +12,6 @@ from intervalns.sources.tables.values import (
     MAX_DEPTH,
     Budget,
     Fields,
-    Items,
     Unknown,
     Value,
     literal,
@@ -63,7 +62,7 @@ class _Builder:
         if isinstance(event, yaml.ScalarEvent):
             value = _scalar(event.value, line, self.budget)
         elif isinstance(event, yaml.SequenceStartEvent):
-            value = Items([self.value(item, depth + 1) for item in self._children()])
+            value = [self.value(item, depth + 1) for item in self._children()]
         else:
             value = self._mapping(depth + 1)
         if event.tag and event.tag not in _PLAIN_TAGS:
@@ -83,7 +82,7 @@ class _Builder:
             if key in fields:
                 raise InputError(f"line {line} repeats the key {quote(key)}")
             fields.put(key, self.value(next(self.events), depth), line)
-        merged = fields.pop("<<", Items([]))
+        merged = fields.pop("<<", [])
         for base in merged if isinstance(merged, list) else [merged]:
             if not isinstance(base, Fields):
                 raise InputError(f"line {fields.lines['<<']} merges something that is no mapping")

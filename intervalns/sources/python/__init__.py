@@ -1,0 +1,32 @@
+"""Python source, followed in exact arithmetic. Nothing in it is run.
+
+One interpreter follows a subset of the language, and gives `Unknown` for the rest. It is built in
+layers, each on the one before: names, expressions, calls, higher, foreign, statements. `program`
+walks a whole file with it, to find tables and calls. `tracer` follows one such call on a matrix.
+"""
+
+import os
+from contextlib import suppress
+
+from intervalns.model.errors import InputError
+from intervalns.sources.python import notebooks
+from intervalns.sources.python.candidates import Candidates
+from intervalns.sources.rows import Found
+from intervalns.sources.tables.choice import choose
+
+
+def read(text: str, path: str, name: str | None, steps: int | None) -> Found:
+    """The iteration or the table of that name in a script or a notebook, or the only one."""
+    notebook = notebooks.read(text) if path.lower().endswith(".ipynb") else None
+    candidates = Candidates(notebook.text if notebook else text, name, steps)
+    if (code := candidates.code()) is None:
+        return Found(choose(candidates.survey, path, name))
+    line = code.part.line if code.part.outer else code.line
+    code.name = ":".join(filter(None, [os.path.basename(path), code.part.name]))
+    code.place = f"{path}, line {line}" + (f"; {notebook.place(line)}" if notebook else "")
+    for hint in (code.part.name, None) if code.failure else ():
+        with suppress(InputError):
+            table = choose(candidates.survey, path, hint)
+            code.table = os.path.join(os.path.dirname(path), table.name)
+            return Found(table, code)
+    return Found(None, code)

@@ -1,0 +1,283 @@
+"""One walk through a whole file: its module, and then each function that nothing has called.
+
+It finds the calls of the functions that iterate, and the values that may be tables.
+"""
+
+import ast
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import partial
+
+from intervalns.sources.python.calls import Frame, Jumps
+from intervalns.sources.python.memory import Memory, State, Stop, same
+from intervalns.sources.python.objects import (
+    UNSET,
+    Cell,
+    Class,
+    Definition,
+    Function,
+    Instance,
+    List,
+    Method,
+    Scope,
+    parameters,
+)
+from intervalns.sources.python.offers import Offers
+from intervalns.sources.python.outline import Outline, Part, last_name
+from intervalns.sources.python.statements import Interpreter, Loop
+from intervalns.sources.python.unknowns import Imported, derived
+from intervalns.sources.tables.shapes import names_table
+from intervalns.sources.tables.survey import joined
+from intervalns.sources.tables.values import Unknown, Value
+
+MAX_CALLS = 40
+"""Of one function that iterates, with different arguments."""
+
+_FRUITLESS_CALLS = 3
+_INSTANCES = 8
+
+
+@dataclass(eq=False)
+class Call:
+    """A call as it starts. `line` is None if only an outside caller makes it."""
+
+    function: Function
+    arguments: dict[str, Value]
+    state: State
+    line: int | None
+    callers: list[ast.AST]
+    fields: Scope
+    stores: Scope
+    dormant: bool
+    """Whether it starts from a function that the file mentions but, as set up, never calls."""
+    assumed: Sequence[str] = ()
+    """The parameters that have their defaults because the caller only hands them on."""
+
+
+class Program(Interpreter):
+    def __init__(self, outline: Outline, memory: Memory, watched: set[Part]) -> None:
+        super().__init__(outline.source, memory)
+        self.outline, self.module = outline, self.scope
+        self.calls: dict[ast.AST, list[Call]] = {part.node: [] for part in watched}
+        self.offers = Offers(memory)
+        names = {name for name, parts in outline.named.items() if watched.intersection(parts)}
+        self._leading = self._callers_of(watched, names)
+        self._functions: dict[Definition, Function] = {}
+        self._instances: dict[Class, list[tuple[Instance, Cell]]] = {}
+        self._entered: set[tuple[Definition, Instance | None]] = set()
+        self._fruitless: Counter[Definition] = Counter()
+        self._used: dict[int, Value] = {}
+        self._outside = self._dormant = False
+
+    def _callers_of(self, watched: set[Part], names: set[str]) -> set[ast.AST]:
+        """The functions that may lead to a watched one."""
+        leading = set(watched)
+        while more := {p for p in self.outline.parts.values() if p.mentions & names} - leading:
+            leading |= more
+            names = {n for n, parts in self.outline.named.items() if leading.intersection(parts)}
+        return {part.node for part in leading}
+
+    def walk(self) -> State:
+        """Returns the state at the end."""
+        self.run_module()
+        self.offers.scope(self.module)
+        before = {node: len(calls) for node, calls in self.calls.items()}
+        telling = []
+        while root := self._next_root():
+            known = sum(map(len, self.calls.values()))
+            self._call_from_outside(*root)
+            if known < sum(map(len, self.calls.values())):
+                telling.append(root)
+        # Any function may run before any other, so take these again after all the changes.
+        for node, calls in self.calls.items():
+            del calls[before[node] :]
+        for root in telling:
+            self._call_from_outside(*root)
+        return self.memory.since(0)
+
+    def _next_root(self) -> tuple[Function, Instance | None] | None:
+        """A function that is still to be entered, and if possible one that no other such calls."""
+        waiting: list[tuple[Function, Instance | None]] = []
+        for node, function in self._functions.items():
+            instances: list[Instance | None] = [None]
+            if function.owner and node in self._leading:
+                instances = [*self._living(function.owner)] or instances
+            waiting += [(function, each) for each in instances if (node, each) not in self._entered]
+        self.memory.budget.spend(len(self._functions) // 8)
+        if not waiting:
+            return None
+        root, seen = waiting[0], set()
+        while root[0].node in self._leading or root[0].owner:
+            seen.add(root[0].node)
+            names = {getattr(root[0].node, "name", ""), root[0].owner and root[0].owner.name}
+            others = (other for other in waiting if other[0].node not in seen)
+            if not (caller := next((o for o in others if self._mentions(o[0]) & names), None)):
+                break
+            root = caller
+        return root
+
+    def _mentions(self, function: Function) -> set[str]:
+        part = self.outline.parts.get(function.node)
+        return part.mentions if part else set(map(last_name, self.source.own(function.node)))
+
+    def _call_from_outside(self, function: Function, instance: Instance | None) -> None:
+        self._entered.add((function.node, instance))
+        name = "" if function.owner else getattr(function.node, "name", "")
+        self._dormant = any(name in part.mentions for part in self.outline.parts.values())
+        doubt = Unknown(function.node.lineno, "starts a function that may change it")
+        self.maybe(doubt, partial(self._call_with_defaults, function, instance))
+        self._outside = False
+
+    def _call_with_defaults(self, function: Function, instance: Instance | None) -> None:
+        line, owner = function.node.lineno, function.owner
+        args: list[Value] = []
+        if owner and "classmethod" in function.decorators:
+            args = [owner]
+        elif owner and "staticmethod" not in function.decorators:
+            if function is owner.get("__init__"):
+                self._construct(owner, line)
+                return
+            args = [
+                instance or next(iter(self._living(owner)), None) or self._construct(owner, line)
+            ]
+        self._outside = True
+        self.apply(function, args, {}, line)
+
+    def _construct(self, of: Class, line: int) -> Instance:
+        """With the defaults; or if it refuses those, with something for each that is None."""
+        mark, initialiser = len(self.memory.log), of.member("__init__")
+        try:
+            self._outside = True
+            return self.instantiate(of, [], {}, line)
+        except Stop:
+            self.memory.rewind(mark)
+            defaults = initialiser.defaults if isinstance(initialiser, Function) else {}
+            given = {key: Unknown(line, passed=True) for key in defaults if defaults[key] is None}
+            return self.instantiate(of, [], given, line)
+
+    def _living(self, of: Class) -> list[Instance]:
+        """Its instances, less those that were made on a path that then raised."""
+        return [each for each, alive in self._instances.get(of, []) if alive.value is not UNSET]
+
+    def define(self, node: Definition) -> Function:
+        function = super().define(node)
+        part = self.outline.parts.get(node)
+        if not (part and part.replaced):
+            self._functions[node] = function
+        for parameter in parameters(node):
+            if parameter.arg in function.defaults:
+                name, default = (
+                    joined(function.name, parameter.arg),
+                    function.defaults[parameter.arg],
+                )
+                self.offers.default(name, parameter.lineno, default)
+        return function
+
+    def define_class(self, node: ast.ClassDef) -> Class:
+        made = super().define_class(node)
+        self.offers.scope(made)
+        return made
+
+    def created(self, instance: Instance) -> None:
+        self.memory.write(alive := Cell(), None, 0)
+        for each in instance.of.lineage():
+            if len(self._instances.setdefault(each, [])) < _INSTANCES:
+                self._instances[each].append((instance, alive))
+        self.offers.scope(instance)
+
+    def enter(self, function: Function, arguments: dict[str, Value], line: int) -> Value:
+        node, first = function.node, next(iter(arguments.values()), None)
+        outside, self._outside = self._outside, False
+        self._entered |= {(node, None), (node, first if isinstance(first, Instance) else None)}
+        if node in self.calls:
+            self._record(function, arguments, None if outside else line)
+        given_table = any(isinstance(value, List | tuple) for value in arguments.values())
+        if (
+            node not in self._leading
+            and self._fruitless[node] >= _FRUITLESS_CALLS
+            and not given_table
+        ):
+            return derived(line, arguments.values())
+        if sum(frame.function.node is node for frame in self.frames) > 1:
+            return Unknown(line, "calls a function within itself")
+        result = super().enter(function, arguments, line)
+        if (result is None or isinstance(result, Unknown)) and not self.source.has_effects(node):
+            self._fruitless[node] += 1
+        return result
+
+    def _record(self, function: Function, arguments: dict[str, Value], line: int | None) -> None:
+        calls, callers = self.calls[function.node], [frame.function.node for frame in self.frames]
+        repeats = [call for call in calls if (call.line, call.callers) == (line, callers)]
+        for call in repeats[1:]:  # the first turn of a loop may see another state than the rest
+            pairs = zip(call.arguments.values(), arguments.values(), strict=False)
+            if all(same(a, b) or type(a) is type(b) is Unknown for a, b in pairs):
+                return
+        if len(calls) == MAX_CALLS:
+            many = Unknown(line or 1, f"is past the limit of {MAX_CALLS} different calls")
+            arguments = dict.fromkeys(arguments, many)
+        if len(calls) <= MAX_CALLS:
+            state, shared = self.memory.since(0), (self.fields, self.stores)
+            calls.append(Call(function, arguments, state, line, [*callers], *shared, self._dormant))
+
+    def leaving(self, frame: Frame) -> None:
+        self.offers.scope(frame.scope)
+
+    def calling(
+        self, node: ast.Call, callee: Value, args: list[Value], keywords: dict[str, Value]
+    ) -> None:
+        if isinstance(callee, Imported | Method | Unknown | Class):
+            self.offers.call(
+                joined(self.scope.name, last_name(node.func)), node.lineno, args, keywords
+            )
+        if (
+            isinstance(callee, Method)
+            and isinstance(callee.owner, Unknown)
+            and (args[1:] or keywords)
+        ):
+            for part in self.outline.named.get(callee.name, ()):  # it may be the file's own method
+                method = self._functions.get(part.node) if part.node in self.calls else None  # type: ignore[arg-type]
+                if method and method.owner:
+                    instance = next(iter(self._living(method.owner)), callee.owner)
+                    given = args if "staticmethod" in method.decorators else [instance, *args]
+                    path = partial(self.apply, method, given, keywords, node.lineno)
+                    self.maybe(callee.owner, path)
+
+    def produced(self, value: Value, line: int) -> None:
+        self.offers.value(self.scope.name, line, value)
+
+    def assign(self, target: ast.expr, value: Value, line: int) -> None:
+        if isinstance(target, ast.Tuple | ast.List) and not self.scope.comprehension:
+            self.offers.unpack(self.scope, target, value, self.loops[-1][0] if self.loops else None)
+        super().assign(target, value, line)
+
+    def not_followed(
+        self, error: Exception, line: int, sources: Iterable[Value], holds: Iterable[Value]
+    ) -> Unknown:
+        self._used.update((id(v), v) for v in sources if isinstance(v, Fraction | List | tuple))
+        return super().not_followed(error, line, sources, holds)
+
+    def set_item(self, owner: Value, key: Value, value: Value, line: int) -> None:
+        if isinstance(key, str) and isinstance(owner, Unknown):
+            self.offers.value(key, line, value, names_table(key))
+        super().set_item(owner, key, value, line)
+
+    def bind(self, name: str, value: Value, line: int) -> None:
+        old = self.scope.get(name)
+        if isinstance(old, List | tuple) and isinstance(value, Unknown) and not value.passed:
+            self.offers.replaced[self.scope.cell(name)] = Unknown(value.line, value.reason, (old,))
+        elif id(old) in self._used and not same(old, value):
+            again = Unknown(line, "assigns it again after it was used", (old, value))
+            self.offers.replaced[self.scope.cell(name)] = again
+        super().bind(name, value, line)
+
+    def turn(self, node: Loop, item: Value, breaks: Jumps) -> None:
+        over_rows = isinstance(item, List | tuple)
+        if over_rows and not isinstance(node, ast.While):
+            self.offers.skipped.update(map(self.scope.cell, self.source.stored(node.target)))
+        self.offers.muted += over_rows
+        try:
+            super().turn(node, item, breaks)
+        finally:
+            self.offers.muted -= over_rows
