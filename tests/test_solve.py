@@ -181,3 +181,14 @@ def test_misses_are_compared_with_a_schedule_at_any_count():
     assert check(misses, "muon", steps=9)
     [stale] = check(misses, coeffs="3.4445,-4.775,2.0315;1.5,-0.5", extend="repeat-last")
     assert "in step 2" in stale.message
+
+
+def test_a_budget_for_each_step_needs_a_count():
+    with pytest.raises(InputError, match="give `step_error` one value"):
+        solve("steps", delta=0.5, step_error=[0, 0, 0, 0, 0.01])
+
+
+@pytest.mark.parametrize("steps", [None, 20])
+def test_what_follows_an_overflow_is_said_to_be_uncertified(steps):
+    result = solve("steps", delta=0.3, sigma_max=1.3, dtype="bf16", steps=steps)
+    assert "No certificate covers" in result.reason

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from intervalns.model.claims import BandClaim
-from intervalns.model.errors import Undecided
+from intervalns.model.claims import BandClaim, StepError
+from intervalns.model.errors import InputError, Undecided
 from intervalns.model.progress import Progress
 from intervalns.model.schedule import MAX_STEPS
 from intervalns.results.decision import Decision
@@ -20,6 +20,8 @@ Attempt = Callable[[int], Decision]
 def least_steps(claim: BandClaim, capped: bool, max_digits: int, progress: Progress) -> Threshold:
     """If `capped`, only counts up to the claim's own are tried."""
     schedule = claim.schedule
+    if isinstance(claim.arithmetic, StepError) and len(claim.arithmetic.budgets) > 1:
+        raise InputError("the number of steps is not known yet: give `step_error` one value")
     if capped:
         most, why_no_more = schedule.steps, "more were not asked for"
     elif schedule.extend is None:
@@ -40,7 +42,8 @@ def least_steps(claim: BandClaim, capped: bool, max_digits: int, progress: Progr
     while True:
         count, fate, misses = missed(with_steps(claim, most), not why_no_more, next(levels))
         if fate or count == most:
-            reason = _for_good(claim, fate) if fate and not why_no_more else none_in_reach()
+            for_good = fate == "overflows" or (fate and not why_no_more)
+            reason = _for_good(claim, fate) if for_good else none_in_reach()
             return Threshold("steps", None, attempt(min(count, most)), reason, misses)
         if claim.forever:
             proof, refutation = _first_to_hold(attempt, most)
@@ -49,7 +52,7 @@ def least_steps(claim: BandClaim, capped: bool, max_digits: int, progress: Progr
             return Threshold("steps", proof, attempt(count) if count else None, "", misses)
 
 
-def _for_good(claim: BandClaim, fate: Fate) -> str:
+def _for_good(claim: BandClaim, fate: Fate | None) -> str:
     if fate == "diverges":
         return "no count will do: the outputs diverge"
     if fate == "overflows":

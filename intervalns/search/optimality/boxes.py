@@ -25,7 +25,8 @@ _NODES = Fraction(1), Fraction(49, 100), Fraction(81, 100)
 """Where in the input range the nodes lie. Rounder ones give corners that tie exactly."""
 _TURN_PLACES = 7
 _THINNEST = 64
-_HAIR = 1e-9
+"""The greatest ratio of two widths of a box at which the narrower may still be halved."""
+_PAST_THE_CAP, _LEAST_GAIN = 1 + 1e-9, 1e-12
 _ROUNDING = 2.0**-49
 """The share of its terms by which a value is doubted, so that the checker confirms each bound."""
 
@@ -67,7 +68,7 @@ class Rows:
         bounds = self.least_delta(halves).reshape(2, terms, count)
         widths = (high - low) * np.array([[float(top ** (2 * k))] for k in range(terms)])
         gains = np.where(widths * _THINNEST >= widths.max(axis=0), bounds[0] + bounds[1], -np.inf)
-        helps = gains.max(axis=0) > 2 * self.least_delta(box) + _HAIR / 1000
+        helps = gains.max(axis=0) > 2 * self.least_delta(box) + _LEAST_GAIN
         axes = np.where(helps, gains.argmax(axis=0), widths.argmax(axis=0))
         chosen = axes * count + np.arange(count)
         chosen = np.concatenate([chosen, chosen + terms * count])
@@ -101,7 +102,7 @@ class Rows:
             low, high = (highs + doubt).min(axis=0), (lows - doubt).max(axis=0)
             lo = np.clip(np.maximum(low, -high), 0, cap)
             hi = np.maximum(-low, high) * (self.growth if to_come else 1)
-            past_cap |= hi > cap * (1 + _HAIR)
+            past_cap |= hi > cap * _PAST_THE_CAP
             hi = np.clip(hi, 0, cap)
         return np.where(past_cap, 1, np.minimum(np.maximum(1 - lo, hi - 1), 1))
 

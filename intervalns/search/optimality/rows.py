@@ -20,12 +20,14 @@ from intervalns.search.optimality.boxes import Array, Indices, Range, Rows, valu
 DEGREES = 3, 5
 
 _BATCH = 128
+"""Each round halves so many boxes, those with the lowest bounds."""
 _DIVE = 16
-"""So many boxes of each round are chosen for a good centre, whatever their bound."""
+"""It also halves so many for their good centres, whatever their bounds."""
 _KEPT = 48
 _CLASSICAL = {2: (1.5, -0.5), 3: (1.875, -1.25, 0.375)}
 _MOST_ROUNDS = 250
 _MOST_STEPS_IN_ALL = 2500
+"""Rounds times steps: a search of many steps gets fewer rounds."""
 _MOST_CHECKED = 75_000
 """Boxes times steps in a certificate: about a second of checking."""
 _TOLERANCE, _TOLERANCE_WITH_OVERSHOOT = 1e-6, 1e-4
@@ -38,7 +40,7 @@ def floor(degree: int, steps: int, sigma: Interval) -> Floor | None:
 
     It is the best row's to about six digits, unless the search reaches its limit first. None for a
     degree other than 3 or 5, for a range that is one point or is not positive, and where nothing
-    above 0 is shown, as when the best row's delta is below about 1e-12.
+    above 0 is shown, as is usual when the best row's delta is below 1e-4.
     """
     if degree not in DEGREES or not 0 < sigma[0] < sigma[1]:
         return None

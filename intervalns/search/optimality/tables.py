@@ -1,4 +1,4 @@
-"""The floor for every table of odd rows with given degrees. docs/format-floors.md has the rule.
+"""The floor for every table of odd rows with given degrees. docs/format-optimality.md has the rule.
 
 Remez only proposes the points: any others would give a weaker floor, and a true one.
 """
