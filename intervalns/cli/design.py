@@ -1,19 +1,17 @@
 """`intervalns design`."""
 
-from functools import partial
 from typing import Any
 
 import click
 
 from intervalns.cli import options
 from intervalns.cli.output import progress, show
-from intervalns.model.errors import InputError
 
 
 @click.command(cls=options.Command)
 @options.sigma
 @click.option("--steps", metavar="K", help="The narrowest band in so many steps.  [default: 5]")
-@click.option("--delta", metavar="D", help="Or the fewest matrix products that reach this delta.")
+@click.option("--delta", metavar="D", help="Or the cheapest schedule that reaches this delta.")
 @click.option(
     "--degree",
     metavar="N[,...]",
@@ -28,39 +26,47 @@ from intervalns.model.errors import InputError
 @click.option(
     "--margin", metavar="M", help="Scale each step's allowance for bf16 rounding.  [default: 1]"
 )
-@options.kernel
+@click.option(
+    "--kernel",
+    metavar="NAME|FILE[:NAME]",
+    help="Design for one kernel, or for the loop in your file.  [default: every kernel]",
+)
+@options.shape
+@click.option(
+    "--tensors", metavar="FILE", multiple=True, help="Choose --sigma-min to suit these matrices."
+)
+@click.option("--only", metavar="PATTERN", multiple=True, help="Only the tensors named like this.")
+@click.option("--stack", is_flag=True, help="Read a tensor's leading axes as a stack of matrices.")
 @click.option("--digits", metavar="D", help="Decimal places.  [default: as many as matter]")
 @click.option(
     "--format",
-    "form",
-    type=click.Choice(["python", "torch", "optax", "json"]),
-    help="What to print.  [default: python]",
+    type=click.Choice(["python", "torch", "optax", "timm", "json"]),
+    help="What to print. A library's format implies its kernel.  [default: python]",
 )
 @options.folder
 @options.as_json
-def command(form: str | None, output: str | None, as_json: bool, **asked: Any) -> int:
+def command(output: str | None, as_json: bool, tensors: tuple[str, ...], **asked: Any) -> int:
     """Design coefficients, certified for the digits printed.
 
     \b
     Examples:
       intervalns design --sigma-min 1e-3 --steps 5
       intervalns design --sigma-min 1e-3 --delta 0.05 --format torch -o design.json
+      intervalns design --sigma-min 1e-3 --delta 0.2 --shape 768x3072
     """
     from intervalns.commands.design import design
     from intervalns.gate import save
     from intervalns.render import design as render
     from intervalns.results.design import Unattainable
 
-    if as_json and form not in (None, "json"):
-        raise InputError(f"--json and --format {form} both need stdout: give only one")
-    as_json = as_json or form == "json"
+    as_json = as_json or asked["format"] == "json"
     try:
         with progress() as told:
-            result = design(**options.given(asked), progress=told)
+            result = design(**options.given(asked), tensors=tensors or None, progress=told)
     except Unattainable as reason:
-        show(as_json, render.failure_report, render.failure_fields, reason, [])
+        paths = save(reason.certificates(), output, [asked["kernel"], *tensors])
+        show(as_json, render.failure_report, render.failure_fields, reason, paths)
         return 1
-    report = partial(render.report, form="python" if as_json else form or "python")
-    report(result, [])  # a format that cannot hold the design is refused before anything is written
-    show(as_json, report, render.fields, result, save(result.certificates(), output))
+    inputs = [asked["kernel"], *(result.fit.files if result.fit else ())]
+    show(as_json, render.report, render.fields, result, save(result.certificates(), output, inputs))
     return 0

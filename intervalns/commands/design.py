@@ -1,28 +1,36 @@
 """`design`: the best coefficients found, with certificates for the digits printed."""
 
-from collections.abc import Iterable
-from fractions import Fraction
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
 
 from intervalns.gate import save
+from intervalns.model.adapting import on_gpu
+from intervalns.model.claims import Floats
 from intervalns.model.errors import InputError
-from intervalns.model.exact import Number, text, whole
+from intervalns.model.exact import Interval, Number, exact, whole
 from intervalns.model.files import PathLike
+from intervalns.model.flops import read_shape
 from intervalns.model.progress import Progress, silent
 from intervalns.model.schedule import Degrees
-from intervalns.results.design import Design, Unattainable
+from intervalns.render import floor as floor_words
+from intervalns.render.design_code import source
+from intervalns.results.dense import DenseWitness
+from intervalns.results.design import Design, Fit, Unattainable
+from intervalns.results.spectra import Spectra
+from intervalns.search.design import libraries
 from intervalns.search.design import request as asking
-from intervalns.search.design.designer import FLOOR_WORK, Designer
+from intervalns.search.design.designer import Designer, Found
 from intervalns.search.design.request import MOST_STEPS
-from intervalns.search.design.uncertified_floor import least_delta
+from intervalns.search.optimality import tables
+from intervalns.search.uncertified_dense.witness import frailty
 from intervalns.sources import options
-from intervalns.sources.schedules import DEFAULT_STEPS
-
-FINEST_DELTA = Fraction(1, 10**30)
+from intervalns.sources.schedules import DEFAULT_STEPS, load_schedule
 
 
 def design(
     *,
-    sigma_min: Number = options.DEFAULT_SIGMA_MIN,
+    sigma_min: Number | None = None,
     sigma_max: Number = 1,
     steps: int | str | None = None,
     delta: Number | None = None,
@@ -31,35 +39,78 @@ def design(
     ideal: bool = False,
     headroom: Number | None = None,
     margin: Number | None = None,
-    kernel: str | None = None,
+    kernel: PathLike | None = None,
+    format: str = "python",
+    shape: str | Sequence[int] | None = None,
+    tensors: Any = None,
+    only: str | Sequence[str] | None = None,
+    stack: bool = False,
     digits: int | str | None = None,
     output: PathLike | None = None,
     progress: Progress = silent,
 ) -> Design:
     """The narrowest band in so many `steps`, or the cheapest schedule that reaches `delta`.
 
-    `degree` is one for all steps or one a step; with `delta` alone, the degrees to choose from.
-    `digits` counts decimal places. Raises `Unattainable` if nothing found does what was asked.
+    `sigma_min` is 1e-3, unless it is given or is fitted to `tensors`. `degree` is one for all steps
+    or one a step; with `delta` alone, the degrees to choose from. The design is for every kernel,
+    unless `kernel` or `format` names one. With `shape`, cost is in FLOPs. `digits` counts decimal
+    places. Raises `Unattainable` if nothing found does what was asked.
     """
-    sigma = options.input_range(sigma_min, sigma_max)
     constant, ideal = options.flag(constant, "constant"), options.flag(ideal, "ideal")
-    if sigma[0] == 0:
-        raise Unattainable("0 stays 0 under every odd row, so delta is 1: raise `sigma_min`")
-    request = asking.read(sigma, delta, ideal, headroom, margin, kernel, digits)
-    listed = asking.degrees(degree, constant)
-    if request.delta is not None and request.delta < FINEST_DELTA:
-        raise Unattainable(f"designs go down to delta = {text(FINEST_DELTA)}, and no further")
-    search = Designer(request, constant, progress)
-    least_products = None
-    if steps is None and delta is not None:
-        degrees, found, least_products = search.cheapest(listed or ((5,) if constant else (3, 5)))
-    else:
-        degrees = _each_step(listed or (5,), steps)
-        found = search.exactly(degrees)
-    least = least_delta(degrees, sigma, FLOOR_WORK)
-    result = Design(*found, sigma, degrees, constant, least, request.delta, least_products)
-    save(result.certificates(), output)
+    form, size = libraries.read_form(format), None if shape is None else read_shape(shape)
+    guard = libraries.read_guard(form, kernel, margin, constant, ideal)
+    most_degree = libraries.most_degree(form, guard)
+    listed, usual = asking.degrees(degree, constant, most_degree), min(5, most_degree)
+    by_cost = steps is None and delta is not None
+    degrees = _each_step(listed or (usual,), steps) if not by_cost else ()
+    spectra = None
+    if tensors is not None:
+        from intervalns.commands.tensors import read_spectra
+        from intervalns.uncertified.input_range import best_sigma_min
+
+        _require_free_range(sigma_min, by_cost)
+        top, spectra = exact(sigma_max, "`sigma_max`"), read_spectra(tensors, only, stack, progress)
+        sigma_min = best_sigma_min(spectra, degrees, top, ideal)
+    elif only or stack:
+        raise InputError("`only` and `stack` say how to read `tensors`: give those too")
+    least = options.DEFAULT_SIGMA_MIN if sigma_min is None else sigma_min
+    sigma = options.input_range(least, sigma_max)
+    libraries.require_range(form, sigma[1])
+    inputs = [kernel, *(spectra.files if spectra else ())]
+    try:
+        _require_above_zero(sigma, degrees or (usual,) * MOST_STEPS)
+        search = Designer(asking.read(sigma, guard, delta, headroom, digits), constant, progress)
+        if by_cost:
+            choices = listed or ((usual,) if constant else tuple(range(3, usual + 1, 2)))
+            may_be_gram = kernel is None and form not in ("optax", "timm")
+            found = search.cheapest(choices, size, may_be_gram)
+        else:
+            found = _of_degrees(search, degrees, sigma)
+    except Unattainable as reason:
+        save(reason.certificates(), output, inputs)
+        raise
+    result = Design(
+        *found.bands,
+        sigma,
+        found.degrees,
+        constant,
+        search.floor(found.degrees, sigma),
+        search.request.delta,
+        None if size else found.least_cost,
+        size,
+        found.restarts,
+    )
+    fit = _fit(spectra, result) if spectra else None
+    result = replace(result, dense=_dense(result), fit=fit, code=source(result, form))
+    save(result.certificates(), output, inputs)
     return result
+
+
+def _dense(design: Design) -> tuple[tuple[Floats, DenseWitness | None], ...]:
+    """In the first kernel, and in the next that is more than the same one on a GPU."""
+    every = design.arithmetics
+    distinct = [each for each in every if each.kernel != on_gpu(every[0].kernel)]
+    return tuple((each, frailty(design.schedule, each, design.sigma[1])) for each in distinct[:2])
 
 
 def _each_step(listed: Degrees, steps: int | str | None) -> Degrees:
@@ -69,3 +120,33 @@ def _each_step(listed: Degrees, steps: int | str | None) -> Degrees:
     if len(listed) not in (1, number):
         raise InputError(f"degree has {len(listed)} values: give one, or one for each of {number}")
     return listed * (number // len(listed))
+
+
+def _require_above_zero(sigma: Interval, degrees: Degrees) -> None:
+    if sigma[0] == 0:
+        message = "0 stays 0 under every odd row, so delta is 1: raise `sigma_min`"
+        raise Unattainable(message, tables.floor(degrees, sigma))
+
+
+def _of_degrees(search: Designer, degrees: Degrees, sigma: Interval) -> Found:
+    """A target below the floor is refused with that proof, and no search."""
+    target = search.request.delta
+    if target is not None and (floor := search.floor(degrees, sigma)) and target < floor.delta:
+        remedy = "Leave out `steps` to find how many this delta takes"
+        raise Unattainable(f"{floor_words.sentence(floor)}. {remedy}", floor)
+    return search.exactly(degrees)
+
+
+def _require_free_range(sigma_min: Number | None, by_cost: bool) -> None:
+    if sigma_min is not None:
+        raise InputError("`tensors` chooses `sigma_min`: give only one of the two")
+    if by_cost:
+        raise InputError("the best range for `tensors` depends on the count of steps: give `steps`")
+
+
+def _fit(spectra: Spectra, design: Design) -> Fit:
+    from intervalns.uncertified.input_range import rms_error
+
+    counts = len(spectra.matrices), len(spectra.skipped)
+    errors = rms_error(spectra, design.schedule), rms_error(spectra, load_schedule())
+    return Fit(*counts, spectra.share_below(design.sigma[0]), *errors, spectra.files)

@@ -1,115 +1,126 @@
 """A design as Python source, ready to paste. `--schedule` reads each form back."""
 
-from collections.abc import Callable
 from fractions import Fraction
+from typing import assert_never
 
-from intervalns.model.claims import Floats
-from intervalns.model.errors import InputError
-from intervalns.model.kernels import find_kernel
-from intervalns.model.schedule import Row
+from intervalns.model.exact import text
+from intervalns.model.kernels import KERNELS, BorrowedKernel, NamedKernel
 from intervalns.render.reproduction import step_source
 from intervalns.render.words import row_text
-from intervalns.results.design import Design
+from intervalns.results.design import Design, Form
+
+_GRAM_STEPS = """\
+identity = torch.eye(X.size(-2), dtype=X.dtype, device=X.device)
+for step, (a, b, c) in enumerate(COEFFICIENTS):
+    if step in RESTARTS:
+        R = X @ X.mT
+    Z = torch.baddbmm(R, R, R, beta=b, alpha=c) if c else b * R
+    Q = Z + a * identity if step in RESTARTS else torch.baddbmm(Q, Q, Z, beta=a)
+    if step + 1 in RESTARTS or step + 1 == STEPS:
+        X = Q @ X
+    else:
+        RZ = torch.baddbmm(R, R, Z, beta=a)
+        R = torch.baddbmm(RZ, Z, RZ, beta=a)"""
 
 
-def literal(design: Design, written: Callable[[Row], str] = row_text) -> list[str]:
+def source(design: Design, form: Form) -> str:
+    """The code for that format. A table alone does not give the Gram form, so that is torch's."""
+    match form:
+        case "python" | "json":
+            lines = _function(design) if design.restarts else _literal(design)
+        case "torch":
+            lines = _torch(design)
+        case "optax":
+            lines = _optax(design)
+        case "timm":
+            lines = _timm(design)
+        case _:
+            assert_never(form)
+    return "\n".join(lines)
+
+
+def _rows(design: Design, least: int = 3) -> list[str]:
+    """Loops unpack three coefficients, even of a cubic."""
+    return [row_text((*row, *[Fraction(0)] * (least - len(row)))) for row in design.rows]
+
+
+def _literal(design: Design, least: int | None = None) -> list[str]:
     """The rows and the steps as two constants."""
-    rows = [f"    {written(row)}," for row in design.rows]
+    if least is None:
+        kernel = design.arithmetics[0].kernel if design.rounded else None
+        least = len(kernel.places) if isinstance(kernel, BorrowedKernel) else 3 if kernel else 0
+    rows = [f"    {row}," for row in _rows(design, least)]
     return ["COEFFICIENTS = [", *rows, "]", f"STEPS = {design.steps}"]
 
 
-def torch(design: Design) -> list[str]:
-    """A call of torch's own Muon if that can run the design, and else the iteration itself."""
-    kernel = _kernel(design) or "fused"
-    if find_kernel(kernel).rounds_coefficients:
-        raise InputError(f"torch does not round as the {kernel} kernel does: use another `format`")
-    takes = len(design.rows) == 1 and len(design.rows[0]) <= 3 and design.steps < 100
-    if not (takes and kernel == "fused"):
-        return [
-            "import torch",
-            "",
-            *literal(design, _padded),
-            "",
-            "",
-            *_iteration(design, kernel),
-        ]
-    return [
-        "import torch",
-        "",
-        "",
-        "def make_optimizer(params, lr):",
-        "    return torch.optim.Muon(",
-        "        params,",
-        "        lr=lr,",
-        f"        ns_coefficients={_padded(design.rows[0])},",
-        f"        ns_steps={design.steps},",
-        "    )",
+def _torch(design: Design) -> list[str]:
+    """A call of torch's own Muon if that runs just what was certified, and else the iteration."""
+    fits = design.constant and design.degrees[0] <= 5 and design.steps < 100
+    fused = design.rounded and design.arithmetics[0].kernel.name.startswith("fused")
+    if not (fits and fused and design.sigma[1] == 1):
+        return _function(design)
+    arguments = [f"ns_coefficients={_rows(design)[0]}", f"ns_steps={design.steps}"]
+    return _maker("import torch", "params, lr", "torch.optim.Muon", ["params", "lr=lr", *arguments])
+
+
+def _optax(design: Design) -> list[str]:
+    rows = _rows(design)
+    table = rows[0] if len(rows) == 1 else _listed(rows, "()")
+    arguments = ["learning_rate", f"ns_coeffs={table}", f"ns_steps={design.steps}"]
+    caveat = "# optax iterates in the gradients' dtype."
+    return [caveat, *_maker("import optax", "learning_rate", "optax.contrib.muon", arguments)]
+
+
+def _timm(design: Design) -> list[str]:
+    table = _listed(_rows(design), "[]")
+    arguments = ["params", "lr=lr", f"ns_coefficients={table}", f"ns_steps={design.steps}"]
+    if design.sigma[1] != 1:
+        arguments.append(f"safety_factor={text(1 / design.sigma[1])}")
+    caveat = "# On DTensor parameters timm rounds otherwise: design with --kernel unfused-paren."
+    if design.arithmetics[0].kernel.name == "unfused-paren":
+        caveat = "# For DTensor parameters, on which timm rounds as this kernel does."
+    return [caveat, *_maker("import timm.optim", "params, lr", "timm.optim.Muon", arguments)]
+
+
+def _listed(rows: list[str], brackets: str) -> str:
+    inner = "".join(f"            {row},\n" for row in rows)
+    return f"{brackets[0]}\n{inner}        {brackets[1]}"
+
+
+def _maker(imports: str, parameters: str, optimizer: str, arguments: list[str]) -> list[str]:
+    call = [f"    return {optimizer}(", *(f"        {each}," for each in arguments), "    )"]
+    return [imports, "", "", f"def make_optimizer({parameters}):", *call]
+
+
+def _function(design: Design) -> list[str]:
+    """The whole iteration, for a matrix or a batch. An ideal design runs in float64."""
+    constants, narrowed = _literal(design, 3), ".bfloat16()" if design.rounded else ""
+    if design.restarts:
+        constants.append(f"RESTARTS = {list(design.restarts)}")
+        narrowed = ".half()"
+    scale = "" if design.sigma[1] == 1 else f" * ({text(design.sigma[1])})"
+    body = [
+        "tall = G.size(-2) > G.size(-1)",
+        f"X = (G.mT if tall else G).{'float' if design.rounded else 'double'}()",
+        "X = X.reshape(-1, X.size(-2), X.size(-1))",
+        f"X = (X / X.norm(dim=(-2, -1), keepdim=True).clamp(min=eps){scale}){narrowed}",
+        *(_GRAM_STEPS.splitlines() if design.restarts else _steps(design)),
+        "return (X.mT if tall else X).reshape(G.shape)",
     ]
+    function = ["def orthogonalize(G, eps=1e-7):", *(f"    {line}" for line in body)]
+    return ["import torch", "", *constants, "", "", *function]
 
 
-def optax(design: Design) -> list[str]:
-    """A call of optax's Muon."""
-    if max(design.degrees) > 5:
-        raise InputError(
-            "optax takes three coefficients a step: use `degree=5`, or another `format`"
-        )
-    if len(design.rows) == 1:
-        rows = [f"        ns_coeffs={_padded(design.rows[0])},"]
-    else:
-        inner = [f"            {_padded(row)}," for row in design.rows]
-        rows = ["        ns_coeffs=(", *inner, "        ),"]
-    caveat = (
-        "# optax iterates in the gradients' dtype. If that is bf16, design with --kernel optax."
-    )
-    return [
-        *[caveat] * (_kernel(design) != "optax"),
-        "import optax",
-        "",
-        "",
-        "def make_optimizer(learning_rate):",
-        "    return optax.contrib.muon(",
-        "        learning_rate,",
-        *rows,
-        f"        ns_steps={design.steps},",
-        "    )",
-    ]
-
-
-FORMS: dict[str, Callable[[Design], list[str]]] = {
-    "python": literal,
-    "torch": torch,
-    "optax": optax,
-}
-
-
-def _kernel(design: Design) -> str | None:
-    arithmetic = design.bf16 and design.bf16.claim.arithmetic
-    return arithmetic.kernel.name if isinstance(arithmetic, Floats) else None
-
-
-def _padded(row: Row) -> str:
-    """The frameworks unpack three coefficients, even of a cubic."""
-    return row_text((*row, *[Fraction(0)] * (3 - len(row))))
-
-
-def _iteration(design: Design, name: str) -> list[str]:
-    """The steps, rounded as the certified kernel rounds. An ideal table runs in float64."""
-    stages = [find_kernel(name).stage(row, "bf16") for row in design.rows]
+def _steps(design: Design) -> list[str]:
+    """The loop, rounded as the certified kernel rounds."""
+    kernel = design.arithmetics[0].kernel if design.rounded else KERNELS["fused"]
+    assert isinstance(kernel, NamedKernel)
+    stages = [kernel.stage(row, "bf16") for row in design.rows]
     bodies = {len(row): step_source(program, len(row)) for program, row in stages}
     step = next(iter(bodies.values())) if len(bodies) == 1 else []
     if len(bodies) > 1:
         for terms, body in bodies.items():
             step += [f"if len(row) == {terms}:", *(f"    {line}" for line in body)]
-    return [
-        "def newton_schulz_step(X, row):",
-        *(f"    {line}" for line in [*step, "return X"]),
-        "",
-        "",
-        "def orthogonalize(G, eps=1e-7):",
-        "    tall = G.size(0) > G.size(1)",
-        f"    X = (G.T if tall else G).{'bfloat16' if design.bf16 else 'double'}()",
-        "    X = X / X.norm().clamp(min=eps)",
-        "    for _ in range(STEPS):" if design.constant else "    for row in COEFFICIENTS:",
-        f"        X = newton_schulz_step(X, {'COEFFICIENTS[0]' if design.constant else 'row'})",
-        "    return X.T if tall else X",
-    ]
+    batched = [line.replace("addmm", "baddbmm").replace("X.T", "X.mT") for line in step]
+    rows = "COEFFICIENTS * STEPS" if design.constant else "COEFFICIENTS"
+    return [f"for row in {rows}:", *(f"    {line}" for line in batched)]

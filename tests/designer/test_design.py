@@ -1,29 +1,24 @@
+import decimal
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
-from functools import cache
 from itertools import product
 
-import mpmath
 import numpy as np
 import pytest
+from designer.designs import FUSED, ROW, TABLE, designed
 from support import evaluate
 
-from intervalns import InputError, audit, certify
+from intervalns import InputError, audit, certify, check, load_schedule
 from intervalns.commands.design import design
+from intervalns.model.claims import TableFloorClaim
+from intervalns.model.flops import flops
 from intervalns.model.kernels import KERNELS
-from intervalns.model.schedule import Schedule, step_products
+from intervalns.model.schedule import step_products
 from intervalns.results.design import Unattainable
 from intervalns.search.design.decimals import rounded_row
-from intervalns.search.design.noise import Noise, noisy_range
-from intervalns.search.design.uncertified_floor import least_delta
-from intervalns.search.floats.diagonal import orbits
+from intervalns.search.optimality import tables
 from intervalns.sources.options import floats as in_floats
-from intervalns.uncertified import dense
-
-designed = cache(design)
-TABLE = {"sigma_min": "1e-3", "steps": 5}
-ROW = {"sigma_min": "0.002", "steps": 5, "constant": True}
 
 
 def holds(found, delta, sigma_max="1.01", **arithmetic):
@@ -31,26 +26,43 @@ def holds(found, delta, sigma_max="1.01", **arithmetic):
     return certify(coeffs=found.rows, steps=found.steps, **claim).verdict == "proved"
 
 
-def test_the_default_table():
-    assert holds(designed(**TABLE), "0.125")
-    assert holds(designed(**TABLE), "0.125", dtype="bf16")
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_the_default_table(kernel):
+    assert holds(designed(**TABLE), "0.2")
+    assert holds(designed(**TABLE), "0.22", dtype="bf16", kernel=kernel)
+
+
+def test_one_kernel_allows_a_narrower_table():
+    assert holds(designed(**FUSED), "0.141")
 
 
 def test_the_default_row():
     assert len(designed(**ROW).rows) == 1
-    assert holds(designed(**ROW), "0.195")
-    assert holds(designed(**ROW), "0.2", dtype="bf16")
+    assert holds(designed(**ROW), "0.25")
+    assert holds(designed(**ROW, format="torch"), "0.25")
 
 
-def test_less_margin_buys_a_narrower_row():
-    thin = design(**ROW, margin="0.2")
-    assert holds(thin, "0.19")
-    assert holds(thin, "0.195", dtype="bf16")
+def test_less_margin_buys_a_narrower_band():
+    assert holds(design(**ROW, margin="0.2", kernel="fused"), "0.205")
+    assert holds(design(**TABLE, margin=0), "0.135")
+
+
+@pytest.mark.parametrize(("name", "asked"), [("intervalns-5", TABLE), ("intervalns-constant", ROW)])
+def test_the_digits_are_those_of_the_catalogue_on_every_installation(name, asked):
+    assert designed(**asked).rows == load_schedule(name).rows
+
+
+def test_a_row_of_higher_degree_is_the_best_found():
+    found = design(sigma_min="0.002", steps=4, degree=7, constant=True, ideal=True)
+    assert holds(found, "0.2", sigma_max=1)
+    assert isinstance(found.floor.claim, TableFloorClaim)
 
 
 @pytest.mark.parametrize(("sigma_min", "delta"), [("1e-3", "0.3392"), ("0.01", "0.0304")])
 def test_ideal_rows(sigma_min, delta):
-    assert holds(design(sigma_min=sigma_min, constant=True, ideal=True), delta, sigma_max=1)
+    found = design(sigma_min=sigma_min, constant=True, ideal=True)
+    assert holds(found, delta, sigma_max=1)
+    assert 0 <= found.delta[1] - found.least_delta < 1e-5
 
 
 @pytest.mark.parametrize(
@@ -99,36 +111,6 @@ def test_a_default_design_is_safe_and_does_what_it_says(asked):
     assert abs(outputs - 1).max() == pytest.approx(float(found.delta[1]), abs=1e-6)
 
 
-def greatest_output(found, trials):
-    """Over small dense matrices, whose roundings are too few to average out."""
-    random, greatest = np.random.default_rng(0), 0
-    for trial in range(trials):
-        x = random.normal(size=(3, 1 + trial % 3)) @ random.normal(size=(1 + trial % 3, 4))
-        x /= np.linalg.norm(x)
-        for step in range(found.steps):
-            x = dense.step(x, KERNELS["fused"].stage(found.schedule.row(step), "bf16"))
-        greatest = max(greatest, np.linalg.norm(x, 2) if np.isfinite(x).all() else np.inf)
-    return greatest
-
-
-@pytest.mark.parametrize("asked", [TABLE, ROW], ids=str)
-def test_the_margin_is_what_keeps_dense_matrices_near_the_band(asked):
-    assert greatest_output(designed(**asked), 400) < 1.02 + designed(**asked).delta[1]
-    assert greatest_output(design(**asked, ideal=True), 400) > 2
-
-
-@pytest.mark.parametrize("kernel", KERNELS)
-@pytest.mark.parametrize("row", ["2.5,-2.4", "8.2,-23.6,17.1", "11.1,-62.3,112.5,-60.2"])
-def test_the_noise_model_covers_the_kernel_without_much_to_spare(kernel, row):
-    row = tuple(map(Fraction, row.split(",")))
-    schedule = Schedule((row,), 1)
-    values = orbits(schedule, (Fraction(1, 2), Fraction(1)), in_floats("bf16", kernel))
-    x, rounded = np.array(next(values)), np.array(next(values))
-    exact = evaluate(schedule, x)
-    _, upper = noisy_range([*map(float, row)], x, Noise(KERNELS[kernel], 1), to_come=10)
-    assert 0.2 < (abs(rounded - exact) / (upper - exact)).max() <= 1
-
-
 @pytest.mark.parametrize("ideal", [False, True])
 @pytest.mark.parametrize("asked", [{"steps": 30}, {"sigma_min": 1, "steps": 3}], ids=str)
 def test_tables_settle_on_the_classical_quintic(asked, ideal):
@@ -158,7 +140,7 @@ def test_the_cheapest_ideal_table_is_the_cheapest_of_all(delta):
         sum(map(step_products, degrees))
         for steps in range(1, 9)
         for degrees in product((3, 5), repeat=steps)
-        if least_delta(degrees, found.sigma) <= Fraction(delta)
+        if (floor := tables.floor(degrees, found.sigma)) is None or floor.delta <= Fraction(delta)
     ]
     assert found.schedule.products == found.least_products == min(costs)
     assert holds(found, delta, sigma_max=1)
@@ -179,7 +161,7 @@ def test_a_target_for_a_single_row_takes_the_fewest_steps_found():
     ("asked", "attainable"),
     [
         ({"steps": 5, "delta": "0.1", "ideal": True}, "below 0.1134484"),
-        ({"steps": 5, "delta": "0.12"}, "has delta 0.124"),
+        ({"steps": 5, "delta": "0.12"}, "has delta 0.1[89]"),
         ({"delta": 0}, "down to delta = 1e-30"),
         ({"sigma_min": 0}, "delta is 1"),
     ],
@@ -203,6 +185,15 @@ def test_an_impossible_request_says_what_is_attainable(asked, attainable):
         ({"margin": -1}, "margin"),
         ({"kernel": ""}, "kernel"),
         ({"kernel": "fused", "ideal": True}, "`ideal`"),
+        ({"format": "jax"}, "`format` must be one of"),
+        ({"format": "optax", "kernel": "fused"}, "does not round as fused"),
+        ({"format": "optax", "sigma_max": "0.5"}, "can reach 1"),
+        ({"format": "timm", "degree": 7}, "takes 3 coefficients"),
+        ({"format": "timm", "ideal": True}, "may blow up"),
+        ({"shape": "768"}, "`shape`"),
+        ({"tensors": np.eye(3), "sigma_min": "0.01"}, "only one"),
+        ({"tensors": np.eye(3), "delta": "0.1"}, "give `steps`"),
+        ({"only": "*.mlp.*"}, "`tensors`"),
         ({"delta": -1}, "negative"),
         ({"sigma_min": -1}, "`sigma_min`"),
         ({"sigma_max": "1e9"}, "`sigma_max`"),
@@ -213,8 +204,43 @@ def test_bad_input_names_its_cause(asked, cause):
         design(**asked)
 
 
+@pytest.mark.parametrize(
+    "asked",
+    [{"delta": "0.1"}, {"delta": "0.3", "constant": True}, {"sigma_min": 0}],
+    ids=str,
+)
+def test_an_impossible_target_comes_with_its_proof(asked, tmp_path):
+    with pytest.raises(Unattainable) as caught:
+        design(steps=5, **asked, output=tmp_path)
+    assert caught.value.floor.delta > Fraction(asked.get("delta", "0.99"))
+    assert [each.verdict for each in check(tmp_path)] == ["proved"]
+
+
+def test_a_shape_makes_flops_the_cost():
+    wide, quintics = (768, 3072), flops(load_schedule("muon"), (768, 3072))
+    gram = designed(delta="0.2", shape=wide, format="torch")
+    assert gram.restarts == (0, 2)
+    assert 3 * gram.flops <= 2 * quintics
+    assert max(band.delta[1] for band in (gram.real, *gram.rounded)) <= Fraction("0.2")
+    usual = design(delta="0.05", degree="3,5,9", ideal=True, shape=wide)
+    assert usual.restarts is None
+    assert usual.flops < flops(design(delta="0.05", degree="3,5,9", ideal=True).schedule, wide)
+
+
+def test_tensors_choose_the_range_that_serves_them():
+    def fitted(least):
+        return design(tensors=np.diag(np.geomspace(least, 1, 50)), steps=4, ideal=True)
+
+    narrow, wide = fitted(0.2), fitted(1e-3)
+    assert wide.sigma[0] < narrow.sigma[0]
+    assert narrow.fit.error < 0.01 < narrow.fit.muon_error
+
+
 def test_designs_repeat_across_threads_and_pickle():
-    with mpmath.workdps(7), ThreadPoolExecutor(3) as pool:
-        results = list(pool.map(lambda steps: design(steps=steps), [8, 9, 8]))
-        assert mpmath.mp.dps == 7
-    assert results[0] == results[2] == pickle.loads(pickle.dumps(design(steps=8)))
+    def run(steps):
+        with decimal.localcontext(prec=7):
+            return design(steps=steps, sigma_min="0.3", kernel="fused")
+
+    with ThreadPoolExecutor(3) as pool:
+        results = list(pool.map(run, [2, 1, 2]))
+    assert results[0] == results[2] == pickle.loads(pickle.dumps(results[0]))

@@ -1,40 +1,44 @@
-"""Which degrees to try for a target delta, in order of their cost in matrix products."""
+"""Which degrees to try for a target delta, in order of their cost."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
-from itertools import count
 
 from intervalns.model.exact import Interval
-from intervalns.model.schedule import Degrees, step_products
+from intervalns.model.schedule import Degrees
 from intervalns.search.optimality.tables import best_step, delta_at
+
+Price = Callable[[Degrees], int]
+"""What steps of these degrees cost. Each further step costs something."""
 
 _KEPT = 3
 
 
 def by_cost(
-    choices: Sequence[int], sigma: Interval, delta: Fraction, most_steps: int
-) -> Iterator[list[Degrees]]:
-    """For each cost at which delta is not ruled out, the most promising lists of degrees.
+    choices: Sequence[int], sigma: Interval, delta: Fraction, most_steps: int, price: Price
+) -> Iterator[dict[Degrees, Fraction]]:
+    """For each cost at which delta is not ruled out, promising lists of degrees, and their floors.
 
-    A better ratio is better whatever follows, so the best list of each cost extends the best of a
-    lower one, and no list cheaper than the first can reach delta. The runners-up are other mixes
-    of degrees, which may do better once they are guarded.
+    A better ratio is better whatever follows. So if a step's cost depends on its degree alone, the
+    best list of each cost extends the best of a lower one, and no list cheaper than the first can
+    reach delta. The runners-up are other mixes of degrees, which may do better once guarded.
     """
-    best: dict[int, list[tuple[Fraction, Degrees]]] = {0: [(sigma[0] / sigma[1], ())]}
-    for cost in count(1):
-        if cost > max(best) + step_products(max(choices)):
+    waiting: dict[int, dict[Degrees, tuple[Fraction, Degrees]]] = {}
+    best: list[tuple[Fraction, Degrees]] = [(sigma[0] / sigma[1], ())]
+    leaders = [Fraction(0)] * _KEPT  # the best ratios at lower costs
+    while True:
+        for ratio, degrees in best:
+            for degree in choices if len(degrees) < most_steps else ():
+                longer = _advanced(degree, ratio, delta), (*degrees, degree)
+                mixes, mix = waiting.setdefault(price(longer[1]), {}), tuple(sorted(longer[1]))
+                mixes[mix] = max(longer, mixes.get(mix, longer))
+        if not waiting:
             return
-        mixes: dict[Degrees, tuple[Fraction, Degrees]] = {}
-        for degree in choices:
-            for ratio, degrees in best.get(cost - step_products(degree), ()):
-                if len(degrees) < most_steps:
-                    longer = _advanced(degree, ratio, delta), (*degrees, degree)
-                    mix = tuple(sorted(longer[1]))
-                    mixes[mix] = max(longer, mixes.get(mix, longer))
-        if mixes:
-            best[cost] = sorted(mixes.values(), reverse=True)[:_KEPT]
-            if possible := [degrees for ratio, degrees in best[cost] if delta_at(ratio) <= delta]:
-                yield possible
+        ranked = sorted(waiting.pop(min(waiting)).values(), reverse=True)
+        best = [each for each in ranked[:_KEPT] if each[0] >= leaders[0]]
+        leaders = sorted([*leaders, *(ratio for ratio, _ in best)])[-_KEPT:]
+        floors = {degrees: delta_at(ratio) for ratio, degrees in best}
+        if possible := {degrees: floor for degrees, floor in floors.items() if floor <= delta}:
+            yield possible
 
 
 def _advanced(degree: int, ratio: Fraction, delta: Fraction) -> Fraction:

@@ -1,162 +1,189 @@
-"""The best single row found, by SciPy's differential evolution. The search is not convex.
+"""One row for every step: the best found, with room for its outputs to overshoot.
 
-It runs twice. First over the row's shape, which is where it turns and how high it peaks: good rows
-fill far more of that space than of the coefficients'. Then over the decimals that will be printed.
+A row's peak lies under a repelling fixed point. A dense matrix that rounding takes past that point
+blows up, so the row is chosen as if every step but the last overshot its peak by some share.
 Arrays hold one row of coefficients in each column.
 """
 
 from collections.abc import Callable, Iterator
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
-from scipy.optimize import differential_evolution
 
+from intervalns.model.formats import FORMATS
 from intervalns.model.progress import Progress
-from intervalns.search.design.noise import UNIT, Array, noisy_range
+from intervalns.results.dense import LIMIT
+from intervalns.search.design.guard import Guard
+from intervalns.search.design.remez import horner
 from intervalns.search.design.request import Candidate, Request
+from intervalns.search.optimality import rows as boxes
+from intervalns.search.uncertified_dense.patterns import Array
+from intervalns.search.uncertified_dense.samples import uniform
 
 MOST_PLACES = 12
 """The search is in float64, which tells no more places apart."""
 
 _GUARDED_PLACES, _IDEAL_PLACES = 5, 8
-_STARTS = 4
 _POPULATION = 150
-_GENERATIONS = 250
-_VARIANTS = 12_000
-"""About a second of runs in bf16, each of which costs its steps, terms and decades of inputs."""
-_LIKELY = 0.65
-"""The share of the worst-case noise that a single row is guarded against. To blow up, its peak must
-be rounded up as far as can be several times over, and docs/design.md measures that it is not."""
+_STARTS = 3
+_VARIANTS = 4
+_OVERSHOOTS = 0.06, 0.08, 0.11, 0.15, 0.2
+"""The first of these that takes the whole dense sample safely through the steps is used."""
+_MEASURED_STEPS = 12
 _HUGE = 1e3
 
 
 def rows(request: Request, degree: int, steps: int, progress: Progress) -> Iterator[Candidate]:
-    """The best row found, and then variants of it that are nearly as good."""
-    search = _Search(request, (degree + 1) // 2, steps, progress)
-    places = request.places
-    if places is None:
-        places = _GUARDED_PLACES if request.noise else _IDEAL_PLACES
-    unit = 10 ** min(places, MOST_PLACES)
-    shape = search.best_shape()
-    best = search.best_decimals(shape, unit)
-    yield from search.candidates(best[:, None], unit)
-    if request.noise:
-        yield from search.candidates(search.variants(shape, best, unit), unit)
+    """The best row found, and then variants of it that are nearly as good.
+
+    With less than the default margin, a row need not survive the dense sample.
+    """
+    guard = request.guard
+    for overshoot in _OVERSHOOTS:
+        progress(f"searching for a row of {steps} steps")
+        search = _Search(request, degree, steps, overshoot * guard.margin if guard else 0)
+        row = search.best_row()
+        candidates = search.in_decimals(row) if row is not None else []
+        if not candidates or guard is None or guard.margin < 1:
+            yield from candidates
+            return
+        survivors = (each for each in candidates if _survives(each, steps, guard, request))
+        if first := next(survivors, None):
+            yield first
+            yield from survivors
+            return
+
+
+def _survives(candidate: Candidate, steps: int, guard: Guard, request: Request) -> bool:
+    """Whether no matrix of the dense sample passes 2."""
+    matrices, top = guard.matrices(request.norm), 2 * max(request.sigma[1], Fraction(1))
+    for _ in range(min(steps, _MEASURED_STEPS)):
+        matrices = matrices.after(candidate.rows[0], top)
+        if matrices.greatest > LIMIT:
+            return False
+    return True
+
+
+def _values(row: Array, x: Array) -> Array:
+    values: Array = x * horner(list(row), x * x)
+    return values
+
+
+def _slope(row: Array) -> Array:
+    """The derivative's coefficients, as a polynomial in x^2."""
+    slope: Array = (row.T * np.arange(1, 2 * len(row), 2)).T
+    return slope
 
 
 def _row_of(shape: Array) -> tuple[Array, Array]:
     """The row and its turns. A shape is the peak, the first turn, and each next over the last."""
-    turns = np.cumprod(shape[1:], axis=0, dtype=np.float64)
+    turns = np.cumprod(abs(shape[1:]), axis=0, dtype=np.float64)
     zero = np.zeros_like(shape[:1])
     slope = zero + 1
     for turn in turns:
-        slope = np.concatenate([slope, zero]) - np.concatenate([zero, slope]) / turn**2
+        slope = np.concatenate([slope, zero]) - np.concatenate([zero, slope]) / (turn * turn)
     row = slope / np.arange(1, 2 * len(shape), 2)[:, None]
     return row * shape[0] / _values(row, turns[0]), turns
 
 
-def _turns(row: Array) -> Array:
-    """Points that include every positive turn: from the eigenvalues of the slope's companion."""
-    slope = row * np.arange(1, 2 * len(row), 2)[:, None]
-    companion = np.tile(np.eye(len(row) - 1, k=-1), (row.shape[1], 1, 1))
-    companion[:, 0] = np.nan_to_num(-slope[1:] / slope[0], posinf=0, neginf=0).T
-    turns: Array = 1 / np.sqrt(abs(np.linalg.eigvals(companion))).T
-    return turns
-
-
-def _values(row: Array, x: Array) -> Array:
-    values: Array = x * np.polynomial.polynomial.polyval(x * x, row, tensor=False)
-    return values
+def _evolve(
+    population: Array, score: Callable[[Array], Array], generations: int, seed: str
+) -> Array:
+    """Differential evolution: a member gives way to a better sum of three others. Best first."""
+    scores, size = score(population), population.shape[1]
+    for generation in range(generations):
+        *picks, reach = uniform(f"{seed} {generation}", 4, size)
+        start, one, other = (population[:, (pick * size).astype(int)] for pick in picks)
+        trials = start + (0.4 + 0.5 * reach) * (one - other)
+        tried = score(trials)
+        population, scores = np.where(tried < scores, trials, population), np.fmin(tried, scores)
+    return population[:, np.argsort(scores, kind="stable")]
 
 
 class _Search:
-    def __init__(self, request: Request, terms: int, steps: int, progress: Progress) -> None:
-        self.request, self.terms, self.steps, self.progress = request, terms, steps, progress
-        self.random = np.random.default_rng(0)
-        self.noise = request.noise and request.noise._replace(weight=_LIKELY * request.noise.weight)
-        self.samples = 120_000 // max(steps * terms, 15)
-        self.generations = min(_GENERATIONS, _GENERATIONS * 24 // (steps * terms) + 30)
+    def __init__(self, request: Request, degree: int, steps: int, overshoot: float) -> None:
+        self.request, self.degree, self.steps, self.overshoot = request, degree, steps, overshoot
+        self.terms, self.top = (degree + 1) // 2, max(1.0, float(request.sigma[1]))
+        self.generations = min(250, 6000 // (steps * self.terms) + 30)
+        places = request.places or (_GUARDED_PLACES if request.guard else _IDEAL_PLACES)
+        if request.places is None and request.sigma[1] > 2:  # a greater input magnifies the digits
+            places += degree * len(str(int(request.sigma[1])))
+        self.unit = 10 ** min(places, MOST_PLACES)
+        self.dtype = request.guard.coefficient_dtype if request.guard else None
 
     @np.errstate(all="ignore")
-    def delta(self, row: Array, turns: Array | None = None, guarded: bool = True) -> Array:
+    def best_row(self) -> Array | None:
+        """By bisection of the coefficients or, for a higher degree, by evolution of the shape."""
+        if self.degree in boxes.DEGREES:
+            row = boxes.best_row(self.degree, self.steps, self.request.sigma, self.overshoot)
+            return None if row is None else np.array(row)
+
+        def score(shapes: Array) -> Array:
+            return self._delta(*_row_of(shapes), self.overshoot)
+
+        ends = [(1.0, 2.0), (0.2 / self.terms, 1.2 * self.top), *[(1.0, 2.4)] * (self.terms - 2)]
+        low, high = np.array(ends).T[:, :, None]
+        found = []
+        for seed in map(str, range(_STARTS)):
+            shapes = low + (high - low) * uniform(seed, self.terms, _POPULATION)
+            found.append(_evolve(shapes, score, self.generations, seed)[:, 0])
+        best = np.array(found).T
+        return _row_of(best)[0][:, score(best).argmin()]
+
+    def in_decimals(self, row: Array) -> list[Candidate]:
+        """Rows near this one that can be printed, and that every kernel takes as they are."""
+        with np.errstate(all="ignore"):
+            whole = self._rounded(self._near(row))
+            printed = whole / self.unit
+            turns = self._turns(printed, row)
+            guarded, deltas = (self._delta(printed, turns, share) for share in (self.overshoot, 0))
+        close = np.flatnonzero((guarded < guarded.min() + 2**-10) & (deltas < 1))
+        distinct = {
+            tuple(Fraction(int(n), self.unit) for n in whole[:, i]): float(deltas[i]) for i in close
+        }
+        return [Candidate((decimals,), delta) for decimals, delta in distinct.items()][:_VARIANTS]
+
+    def _near(self, row: Array) -> Array:
+        """Rows that are good once rounded, best first. They start at many distances from this."""
+
+        def score(near: Array) -> Array:
+            printed = self._rounded(near) / self.unit
+            return self._delta(printed, self._turns(printed, row), self.overshoot)
+
+        moves = 2 * uniform("near", self.terms + 1, _POPULATION) - 1
+        spacing = np.maximum(1 / self.unit, abs(row[:, None]) / 256 if self.dtype else 0)
+        near = row[:, None] + 20 * spacing * moves[1:] * abs(moves[0]) * abs(moves[0])
+        return _evolve(near, score, self.generations // 3, "near")
+
+    def _rounded(self, near: Array) -> Array:
+        """As whole multiples of 1 / unit."""
+        if self.dtype:
+            near = np.reshape(FORMATS[self.dtype].nearest(near.ravel().tolist()), near.shape)
+        whole: Array = np.rint(near * self.unit)
+        return whole
+
+    def _turns(self, near: Array, row: Array) -> Array:
+        """Where rows near this one turn: by Newton's method in x^2, from its flattest points."""
+        grid = np.square(np.arange(1, 1001) * (self.top * 2.5 / 1000))
+        steepness = abs(horner(list(_slope(row)), grid))
+        flattest = (steepness[1:-1] <= steepness[:-2]) & (steepness[1:-1] < steepness[2:])
+        squares = grid[1:-1][flattest, None] + np.zeros(near.shape[1])
+        slope = _slope(near)
+        bend = slope[1:] * np.arange(1, self.terms)[:, None]
+        for _ in range(4):
+            squares = squares - horner(list(slope), squares) / horner(list(bend), squares)
+        turns: Array = np.sqrt(abs(np.nan_to_num(squares)))
+        return turns
+
+    def _delta(self, row: Array, turns: Array, overshoot: float) -> Array:
         """Each row's delta. One that flips a sign or diverges gets over 1, and more the sooner."""
-        turns = _turns(row) if turns is None else turns
         lo, hi = (np.full(row.shape[1], float(end)) for end in self.request.sigma)
         penalty = np.zeros_like(lo)
-        for to_come in reversed(range(self.steps)):
-            x = np.concatenate([[lo, hi], np.clip(turns, lo, hi)])
-            if guarded and self.noise:
-                lower, upper = noisy_range(list(row), x, self.noise, to_come)
-            else:
-                lower = upper = _values(row, x)
-            lo, hi = lower.min(axis=0), upper.max(axis=0)
-            penalty += np.log1p(np.maximum(-lo, 0)) + (hi > _HUGE)
+        for step in range(self.steps):
+            hi = hi * (1 + overshoot) if step else hi
+            y = _values(row, np.concatenate([[lo, hi], np.clip(turns, lo, hi)]))
+            lo, hi = y.min(axis=0), y.max(axis=0)
+            penalty += 1 - 1 / (1 + np.maximum(-lo, 0)) + (hi > _HUGE)
             lo, hi = np.clip(lo, 0, _HUGE), np.clip(hi, 0, _HUGE)
         deltas: Array = np.nan_to_num(np.maximum(1 - lo, hi - 1) + penalty, nan=_HUGE**2)
         return deltas
-
-    def candidates(self, whole: Array, unit: int) -> Iterator[Candidate]:
-        for row, delta in zip(whole.T, self.delta(whole / unit, guarded=False), strict=True):
-            if delta < 1:
-                yield Candidate((tuple(Fraction(int(c), unit) for c in row),), float(delta))
-
-    def best_shape(self) -> Array:
-        top = max(1.0, float(self.request.sigma[1]))
-        bounds = [(1.0, 2.0), (0.2 / self.terms, 1.2 * top), *[(1.0, 2.4)] * (self.terms - 2)]
-        results = []
-        for start in range(_STARTS):
-            self.progress(f"searching for a row of {self.steps} steps: {start + 1} of {_STARTS}")
-            results.append(self._evolve(lambda shape: self.delta(*_row_of(shape)), bounds))
-        best: Array = min(results, key=lambda result: result.fun).x
-        return best
-
-    def best_decimals(self, shape: Array, unit: int) -> Array:
-        """The coefficients as whole multiples of 1 / unit."""
-        self.progress("searching the decimals")
-        start = self._fittest(self._around(shape, unit, 0.3), unit)[:, :_POPULATION]
-        bounds = list(zip(start.min(axis=1) - 3, start.max(axis=1) + 3, strict=True))
-        result = self._evolve(
-            lambda whole: self.delta(whole / unit), bounds, init=start.T, integrality=True
-        )
-        best: Array = result.x
-        return best
-
-    def variants(self, shape: Array, best: Array, unit: int) -> Array:
-        """A spread of the rows whose delta exceeds the best's by too little to show in bf16."""
-        limit = self.delta(best[:, None] / unit)[0] + UNIT / 8
-        cloud = self._around(shape, unit, 0.01)
-        for _ in range(4):
-            close = np.column_stack([best, cloud[:, self.delta(cloud / unit) < limit]])
-            start, one, other = (self.random.choice(close, self.samples, axis=1) for _ in range(3))
-            moves = self.random.random(self.samples) * (one - other)
-            cloud = np.unique((start + moves).round(), axis=1)
-        most = _VARIANTS // (self.steps * self.terms * self.request.decades)
-        return self.random.permutation(close[:, 1:], axis=1)[:, :most]
-
-    def _around(self, shape: Array, unit: int, reach: float) -> Array:
-        """Distinct rounded rows around a shape, at distances from a last place up to `reach`."""
-        size = self.terms, self.samples
-        distance = np.geomspace(min(0.1 / unit, reach), reach, self.samples)
-        shapes = shape[:, None] * (1 + distance * self.random.uniform(-1, 1, size))
-        rounded = _row_of(shapes)[0] * unit + self.random.uniform(-1, 1, size)
-        return np.unique(rounded.round(), axis=1)
-
-    def _fittest(self, whole: Array, unit: int) -> Array:
-        return whole[:, np.argsort(self.delta(whole / unit), kind="stable")]
-
-    def _evolve(self, score: Callable[[Any], Any], bounds: Any, **options: Any) -> Any:
-        return differential_evolution(
-            score,
-            bounds,
-            strategy="rand1bin",
-            recombination=0.95,
-            popsize=_POPULATION // self.terms,
-            maxiter=self.generations,
-            tol=1e-9,
-            polish=False,
-            vectorized=True,
-            updating="deferred",
-            rng=self.random,
-            **options,
-        )

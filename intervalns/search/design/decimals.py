@@ -3,14 +3,16 @@
 from fractions import Fraction
 
 from intervalns.model.exact import Interval
+from intervalns.model.formats import FORMATS
 from intervalns.model.schedule import Row
 
 
-def rounded_row(row: Row, window: Interval, places: int) -> Row:
+def rounded_row(row: Row, window: Interval, places: int, dtype: str | None = None) -> Row:
     """Round from the highest power down, and let the lower ones make up for each change.
 
     A change to the coefficient of x^(2k+1) is made along x times the monic Chebyshev polynomial
     of degree k in x^2, which is small on the window. Near a point, that keeps p(1) = 1 exact.
+    With a `dtype`, each coefficient is the decimal nearest to a number of that format.
     """
     lo, hi = window[0] ** 2, window[1] ** 2
     middle, quarter = Fraction(float((lo + hi) / 2)), Fraction(float((hi - lo) / 4))
@@ -22,7 +24,10 @@ def rounded_row(row: Row, window: Interval, places: int) -> Row:
         monic.append([shifted - middle * same - weight * older for shifted, same, older in columns])
     result = list(row)
     for k in reversed(range(len(row))):
-        change = round(result[k], places) - result[k]
+        wanted = result[k]
+        if dtype:
+            wanted = Fraction(FORMATS[dtype].nearest([float(wanted)])[0])
+        change = round(wanted, places) - result[k]
         for j, share in enumerate(monic[k]):
             result[j] += change * share
     return tuple(result)

@@ -1,23 +1,47 @@
 """From a request to a certified design: of given degrees, or the cheapest that meets a target."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import partial
+from math import inf, log
+from typing import NamedTuple
 
-from intervalns.model.exact import down, interval_text, text, up
+from intervalns.model.exact import Interval, text, up
+from intervalns.model.flops import Shape, step_flops
 from intervalns.model.messages import count
 from intervalns.model.progress import Progress
 from intervalns.model.schedule import Degrees, step_products
 from intervalns.results.design import Unattainable
-from intervalns.search.design.cheapest import by_cost
+from intervalns.results.floor import Floor
+from intervalns.search.design import constant, gram
+from intervalns.search.design.cheapest import Price, by_cost
+from intervalns.search.design.libraries import gram_guard
 from intervalns.search.design.request import MOST_STEPS, Request
 from intervalns.search.design.selection import Certified, Choice, certified, choose
 from intervalns.search.design.table import tables
-from intervalns.search.design.uncertified_floor import least_delta
+from intervalns.search.optimality import rows as best_rows
+from intervalns.search.optimality import tables as best_tables
 
-FLOOR_WORK = 10**6
+_PATIENCE = 6
+"""A search for a target gives up after so many attempts in a row that bring it no nearer."""
+_SURE_LOSS = 0.8
+"""Degrees are passed over if they would miss the target, even were their margin to cost only this
+share of what it cost the last that were tried."""
 
 
-_PATIENCE = 3
-"""A search for a target gives up after so many costs in a row that bring it no nearer."""
+class Found(NamedTuple):
+    """A design. No list of degrees that costs less than `least_cost` can meet the target."""
+
+    degrees: Degrees
+    bands: Certified
+    restarts: tuple[int, ...] | None = None
+    least_cost: int | None = None
+
+
+def _gain(delta: Fraction | float) -> float:
+    """A measure of delta to which each step adds about as much, near 1 and near 0 alike."""
+    return log(-log(min(float(delta), 1 - 1e-15))) if float(delta) else inf
 
 
 @dataclass(frozen=True)
@@ -26,44 +50,72 @@ class Designer:
     constant: bool
     progress: Progress
 
-    def exactly(self, degrees: Degrees) -> Certified:
-        """The best design of these degrees, which must meet the target if there is one."""
-        target, sigma = self.request.delta, self.request.sigma
-        if target is not None and target < (least := least_delta(degrees, sigma, FLOOR_WORK)):
-            raise Unattainable(
-                f"no table of {count(len(degrees), 'step')} of these degrees has a delta below "
-                f"{text(down(least))} on {interval_text(sigma)}. "
-                "Leave out `steps` to find how many this delta takes"
-            )
-        found = self._certified(self._attempt(degrees, hurry=False))
-        if found is None or not found.meets(target):
-            raise self._failure(found)
-        return found
+    def floor(self, degrees: Degrees, sigma: Interval) -> Floor | None:
+        """The floor for one row, if that is the design and it is known; else that for a table."""
+        self.progress("proving the floor")
+        table = best_tables.floor(degrees, sigma, best_tables.THOROUGH)
+        row = best_rows.floor(degrees[0], len(degrees), sigma) if self.constant else None
+        return table if row is None or (table and table.delta > row.delta) else row
 
-    def cheapest(self, choices: Degrees) -> tuple[Degrees, Certified, int]:
-        """The first design to meet the target, and the fewest products not ruled out."""
+    def exactly(self, degrees: Degrees) -> Found:
+        """The best design of these degrees, which must meet the target if there is one."""
+        bands = self._certified(self._attempt(degrees, hurry=False))
+        if bands is None or not bands.meets(self.request.delta):
+            raise self._failure(bands)
+        return Found(degrees, bands)
+
+    def cheapest(self, choices: Degrees, shape: Shape | None, may_be_gram: bool) -> Found:
+        """The design that meets the target in the fewest products or, at a `shape`, FLOPs."""
+        if shape is None:
+            return self._first(choices, lambda degrees: sum(map(step_products, degrees)))
+
+        def usual(degrees: Degrees) -> int:
+            return sum(step_flops(degree, shape) for degree in degrees)
+
+        best, least, guard = None, inf, self.request.guard
+        short = tuple(degree for degree in choices if degree <= gram.MOST_DEGREE)
+        if may_be_gram and guard and short and not self.constant and gram.saving(shape) > 0:
+            for span in gram.SPANS:
+                price = partial(gram.flops, span=span, shape=shape)
+                request = replace(self.request, guard=gram_guard(guard.margin), span=span)
+                with suppress(Unattainable):
+                    found = replace(self, request=request)._first(short, price, least)
+                    if price(found.degrees) < usual(found.degrees):
+                        best, least = found, price(found.degrees)
+        try:
+            return self._first(choices, usual, least)
+        except Unattainable:
+            if best is None:
+                raise
+            return best
+
+    def _first(self, choices: Degrees, price: Price, below: float = inf) -> Found:
+        """The first design to meet the target, in order of a price that must be `below` a limit."""
         target = self.request.delta
         assert target is not None
-        nearest, stalled, least_products = None, 0, 0
-        for mixes in by_cost(choices, self.request.sigma, target, MOST_STEPS):
-            least_products = least_products or sum(map(step_products, mixes[0]))
-            stalled += 1
-            for degrees in mixes:
+        nearest, stalled, least_cost, loss = None, 0, 0, 0.0
+        for mixes in by_cost(choices, self.request.sigma, target, MOST_STEPS, price):
+            cost = price(next(iter(mixes)))
+            least_cost = least_cost or cost
+            if cost >= below or stalled >= _PATIENCE:
+                break
+            for degrees, floor in mixes.items():
+                if _gain(floor) - _SURE_LOSS * loss < _gain(target):
+                    continue
                 choice = self._attempt(degrees, hurry=True)
-                found = self._certified(choice) if choice and choice.shortfall <= 1 else None
-                if found and found.meets(target):
-                    return degrees, found, least_products
+                bands = self._certified(choice) if choice and choice.shortfall <= 1 else None
+                if choice and bands and bands.meets(target):
+                    return Found(degrees, bands, self.request.restarts(choice.schedule), least_cost)
+                stalled += 1
+                if choice and floor and choice.delta > target:
+                    loss = _gain(floor) - _gain(choice.delta)
                 if choice and (nearest is None or choice.shortfall < 0.99 * nearest.shortfall):
                     nearest, stalled = choice, 0
-            if stalled >= _PATIENCE:
-                break
-        raise self._failure(self._certified(nearest))
+        raise self._failure(self._certified(nearest) if below == inf else None)
 
     def _attempt(self, degrees: Degrees, hurry: bool) -> Choice | None:
         if self.constant:
-            from intervalns.search.design.constant import rows
-
-            candidates = rows(self.request, degrees[0], len(degrees), self.progress)
+            candidates = constant.rows(self.request, degrees[0], len(degrees), self.progress)
         else:
             candidates = tables(self.request, degrees, self.progress)
         return choose(candidates, len(degrees), self.request, hurry, self.progress)
@@ -73,15 +125,23 @@ class Designer:
         return certified(choice.schedule, self.request) if choice else None
 
     def _failure(self, nearest: Certified | None) -> Unattainable:
-        remedies = ["more `digits`"] * (self.request.places is not None)
+        guard = self.request.guard
+        remedies = [] if self.request.places is None else ["more `digits`"]
         if nearest is None:
-            remedies += ["a table"] * self.constant + ["a lower `degree`", "a narrower range"]
             message = "nothing found keeps every output between 0 and 2"
+            if self.constant:
+                remedies.append("a table")
+            remedies += ["more `steps`", "a lower `degree`", "a narrower range"]
         else:
             steps = count(nearest.real.claim.schedule.steps, "step")
             message = f"the best found, in {steps}, has delta {text(up(nearest.real.delta[1]))}"
-            if nearest.bf16:
-                message += f" over the reals and {text(nearest.bf16.delta[1])} in bf16"
-            remedies += ["a greater `delta`", *["a smaller `margin`"] * bool(nearest.bf16)]
-        remedies += ["`ideal`"] * (self.request.noise is not None)
+            remedies.append("a greater `delta`")
+            if nearest.rounded:
+                worst = max(band.delta[1] for band in nearest.rounded)
+                message += f" over the reals and {text(worst)} with rounding"
+                remedies.append("a smaller `margin`")
+        if guard and len(guard.tried) > 1:
+            remedies.append("one `kernel`")
+        if guard:
+            remedies.append("`ideal`")
         return Unattainable(f"{message}. Try one of: {', '.join(remedies)}")

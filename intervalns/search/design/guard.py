@@ -1,91 +1,122 @@
-"""Guarding one step of a table: on which window to fit its row, so that bf16 cannot derail it.
+"""What a design is guarded against: the roundings of some kernels, measured by running them."""
 
-The textbook row fails in two ways. It rises steeply at the top of its inputs, where rounding sets
-off a blow-up: so the window reaches a `margin` beyond them. And it dips almost to 0, where
-rounding flips the sign: so the window starts a `cushion` above the least input. A row of high
-degree cancels more digits than bf16 has, so it may do better with its last `terms` left at 0.
-"""
-
-from collections.abc import Sequence
+from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache, lru_cache
-from math import floor
 from typing import NamedTuple
 
 import numpy as np
 
-from intervalns.model.exact import Interval
-from intervalns.search.design.noise import FAR_FROM_THE_END, UNIT, Noise, noisy_range
-from intervalns.search.design.remez import trial
+from intervalns.model.claims import Floats
+from intervalns.model.exact import Interval, up
+from intervalns.model.program import Stage
+from intervalns.model.schedule import Row, Schedule
+from intervalns.search.design.remez import horner
+from intervalns.search.uncertified_dense.patterns import SCALARS, Array, Pattern
+from intervalns.search.uncertified_dense.running import Runner, rounded
+from intervalns.search.uncertified_dense.samples import Sample, drawn
 
-_GRID = (1 - np.cos(np.linspace(0, np.pi, 400))) / 2
-_RATIOS = 10_000
-"""Inputs are told apart to 1 in so many, so that most steps of a long table share a search."""
-_LEAST_CUSHION, _MOST_CUSHION = 1e-6, 0.9
-_LEAST_MARGIN = UNIT / 2
-_MOST_TERMS = 6
-_MOVES = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, -1), (1, -1), (-1, 1))
+SAMPLES = (
+    Sample("identity-plus-ones", (2, 2), 8000),
+    Sample("identity-plus-ones", (4, 8), 4000),
+    Sample("identity-plus-ones", (16, 16), 8000),
+    Sample("circulant", (4, 4), 8000),
+    Sample("kronecker", (16, 16), 20_000),
+    Sample("paley", (29, 29), 20_000),
+    Sample("kronecker", (64, 64), 40_000),
+    Sample("kronecker", (256, 256), 40_000),
+    Sample("paley", (509, 509), 20_000),
+    Sample("kronecker", (1024, 1024), 100_000),
+)
+
+_GRID = np.arange(1001) / 1000
+_SPARE = 0.3
+"""The error seen on 1 x 1 matrices is raised by this share: a small matrix has more to round."""
+_FORGIVEN_BELOW = 0.025
+"""The share of an output by which rounding may lower it unguarded. No later step magnifies that."""
+_FORGIVEN_ABOVE = 0.02, 0.007, 0.003, 0
+"""The same upward: in the last step, in the one before, and so on. Each later step can multiply an
+excess by twelve, so none is forgiven in an early step."""
+_HUGE = 1e9
 
 
-class Guard(NamedTuple):
-    """The terms to use; a cushion, as a share of the inputs' width; a margin, of their top."""
+@dataclass(frozen=True)
+class Guard:
+    """The `arithmetics` that a design is certified in. Some are `tried` as it is made.
 
-    terms: int
-    cushion: float
+    Beside each of those is the size of the largest dense matrices that it must survive. `margin`
+    multiplies the room that is left for dense matrices.
+    """
+
+    arithmetics: tuple[Floats, ...]
+    tried: tuple[tuple[Floats, int], ...]
     margin: float
 
-    def window(self, inputs: Interval) -> Interval:
-        lo, hi = inputs
-        return lo + Fraction(self.cushion) * (hi - lo), hi * Fraction(1 + self.margin)
+    @property
+    def coefficient_dtype(self) -> str | None:
+        """The dtype that some kernel rounds the coefficients to, if any does."""
+        for floats in self.arithmetics:
+            for name, dtype, operands in _stage(floats, (Fraction(1),)).program:
+                if name == "cast" and dtype == floats.dtype and operands[0].startswith("c"):
+                    return dtype
+        return None
+
+    @np.errstate(all="ignore")
+    def outputs(self, row: Row, inputs: Interval, to_come: int) -> Interval:
+        """The outputs of 1 x 1 matrices that the `to_come` later steps must serve.
+
+        Beside numbers of the dtype, a finer grid is run, to meet more combinations of roundings.
+        """
+        lo, hi = map(float, inputs)
+        grid = rounded(lo + (hi - lo) * _GRID, "fp32")
+        numbers = np.unique(rounded(grid, self.arithmetics[0].dtype))
+        x = np.concatenate([grid, numbers[(lo <= numbers) & (numbers <= hi)]])
+        exact = x * horner([float(c) for c in row], x.astype(float) ** 2)
+        runs = [Runner(SCALARS).after([_stage(floats, row)], x[None]) for floats, _ in self.tried]
+        seen = np.fmin(abs(np.concatenate(runs) - exact).max(axis=0), _HUGE)
+        error = (1 + _SPARE * self.margin) * seen
+        above = _FORGIVEN_ABOVE[min(to_come, len(_FORGIVEN_ABOVE) - 1)]
+        lower = exact - np.maximum(error - _FORGIVEN_BELOW * exact, 0)
+        upper = exact + np.maximum(error - above * exact, 0)
+        return Fraction(lower.min()), Fraction(upper.max())
+
+    def matrices(self, norm: Fraction) -> "Matrices":
+        """The sample, each matrix with this Frobenius norm."""
+        batches = []
+        for floats, size in self.tried:
+            for sample in SAMPLES:
+                if max(sample.shape) <= size:
+                    x = drawn(sample, floats.dtype, float(1 / norm))[1]
+                    batches.append(_Batch(floats, sample.pattern, x, sample.pattern.greatest(x)))
+        return Matrices(tuple(batches))
 
 
-def served(row: Sequence[float], inputs: Interval, noise: Noise, to_come: int) -> Interval:
-    """The outputs that the later steps must serve, rounding included. An estimate on a grid."""
-    lo, hi = map(float, inputs)
-    lower, upper = noisy_range(row, lo + (hi - lo) * _GRID, noise, to_come)
-    return Fraction(lower.min()), Fraction(upper.max())
+def _stage(floats: Floats, row: Row) -> Stage:
+    return floats.stage(Schedule((row,), 1), 0)
 
 
-def best_guard(terms: int, inputs: Interval, noise: Noise, to_come: int) -> Guard:
-    """The guard that leaves the narrowest outputs to serve."""
-    nearby = (floor(inputs[0] / inputs[1] * _RATIOS) or Fraction(1, 100)) / Fraction(_RATIOS)
-    found = [
-        _search(used, used < terms, nearby, noise, min(to_come, FAR_FROM_THE_END))
-        for used in range(min(terms, 3), min(terms, _MOST_TERMS) + 1)
-    ]
-    return max(found, key=lambda pair: pair[0] * (1 + pair[1].terms / 1000))[1]
+class _Batch(NamedTuple):
+    floats: Floats
+    pattern: Pattern
+    x: Array
+    greatest: Array
 
 
-@lru_cache(maxsize=1024)
-def _search(
-    terms: int, padded: bool, ratio: Fraction, noise: Noise, to_come: int
-) -> tuple[float, Guard]:
-    """A compass search on the logarithms of the cushion and the margin."""
-    most_margin = float(1 - ratio) / 2 + _LEAST_MARGIN
+class Matrices(NamedTuple):
+    """A sample of dense matrices, part of the way through a schedule."""
 
-    @cache
-    def merit(guard: Guard) -> float:
-        lo, hi = guard.window((ratio, Fraction(1)))
-        row = [*map(float, trial(terms, lo / hi, 4).row), *[0.0] * padded]
-        return float(narrowness(served(row, (ratio / hi, 1 / hi), noise, to_come)))
+    batches: tuple[_Batch, ...] = ()
 
-    best, stride = Guard(terms, UNIT, _LEAST_MARGIN), 4.0
-    while stride > 1.02:
-        for raise_cushion, raise_margin in _MOVES:
-            guard = Guard(
-                terms,
-                min(max(best.cushion * stride**raise_cushion, _LEAST_CUSHION), _MOST_CUSHION),
-                min(max(best.margin * stride**raise_margin, _LEAST_MARGIN), most_margin),
-            )
-            if merit(guard) > merit(best) + 1e-5 * abs(merit(best)):
-                best = guard
-                break
-        else:
-            stride **= 0.5
-    return merit(best), best
+    def after(self, row: Row, top: Fraction) -> "Matrices":
+        """One step on. Those with a singular value above `top` are given up."""
+        batches = []
+        for floats, pattern, x, greatest in self.batches:
+            if (kept := greatest <= float(top)).any():
+                y = Runner(pattern).after([_stage(floats, row)], x.compress(kept, axis=1))
+                batches.append(_Batch(floats, pattern, y, pattern.greatest(y)))
+        return Matrices(tuple(batches))
 
-
-def narrowness(outputs: Interval) -> Fraction:
-    """The ratio of the ends, which is all that the next step cares for; or a negative low end."""
-    low, high = outputs
-    return low / high if low > 0 else low
+    @property
+    def greatest(self) -> Fraction:
+        """The greatest singular value, to few enough digits that every machine agrees on it."""
+        seen = max((float(batch.greatest.max()) for batch in self.batches), default=0)
+        return up(Fraction(min(seen, _HUGE)), 5)

@@ -1,14 +1,9 @@
-"""The Remez exchange: the odd polynomial that stays nearest to 1 on [ratio, 1].
-
-The exchange is written for any type of number. The rows that are printed come from mpmath; trial
-fits come from `Decimal`, which is quicker and spares `audit` and `compare` an import.
-"""
+"""The Remez exchange: the odd polynomial that stays nearest to 1 on [ratio, 1]."""
 
 import math
 from collections.abc import Sequence
 from decimal import Context, Decimal, localcontext
 from fractions import Fraction
-from functools import cache
 from typing import Any, NamedTuple
 
 from intervalns.model.exact import Interval, exponent
@@ -47,24 +42,8 @@ def trial(terms: int, ratio: Fraction, digits: int) -> Fit:
 def best_row(terms: int, window: Interval, digits: int) -> Row:
     """The row nearest to 1 on the window. On a single point, it is the flattest one there."""
     ratio = min(window[0] / window[1], 1 - _NARROWEST)
-    context = _context(working_digits(terms, ratio, digits) // 20 * 20 + 20)
-    row = _minimax(terms, context.mpf(ratio.numerator) / ratio.denominator, digits).row
-    return tuple(_fraction(c) / window[1] ** (2 * i + 1) for i, c in enumerate(row))
-
-
-@cache
-def _context(digits: int) -> Any:
-    """An mpmath context whose precision never changes, so that threads can share it."""
-    from mpmath import MPContext
-
-    context = MPContext()
-    context.dps = digits
-    return context
-
-
-def _fraction(number: Real) -> Fraction:
-    mantissa, power = abs(number).man_exp
-    return (-1 if number < 0 else 1) * int(mantissa) * Fraction(2) ** int(power)
+    row = trial(terms, ratio, digits).row
+    return tuple(Fraction(c) / window[1] ** (2 * i + 1) for i, c in enumerate(row))
 
 
 def _minimax(terms: int, ratio: Real, digits: int) -> Fit:

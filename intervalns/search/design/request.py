@@ -6,13 +6,14 @@ from fractions import Fraction
 from itertools import islice
 from typing import NamedTuple
 
+from intervalns.model.adapting import on_gpu
 from intervalns.model.claims import Floats
 from intervalns.model.errors import InputError
 from intervalns.model.exact import Interval, Number, exact, text, whole
-from intervalns.model.kernels import find_kernel
-from intervalns.model.schedule import MAX_DEGREE, Row
-from intervalns.search.design.noise import Noise
-from intervalns.search.design.remez import leading_zeros
+from intervalns.model.schedule import MAX_DEGREE, Row, Schedule
+from intervalns.results.design import Unattainable
+from intervalns.search.design import gram
+from intervalns.search.design.guard import Guard
 from intervalns.sources import options
 
 DEFAULT_HEADROOM = "0.01"
@@ -20,31 +21,38 @@ MOST_STEPS = 100
 MOST_PLACES = 200
 MOST_CONSTANT_DEGREE = 15
 SIGMA_MAX_LIMITS = Fraction(1, 1000), Fraction(1000)
-LEAST_RATIO = Fraction(1, 10**30)
+LEAST_RATIO = FINEST_DELTA = Fraction(1, 10**30)
 
 
 @dataclass(frozen=True)
 class Request:
-    """`sigma` includes the headroom. Without `noise` the design is ideal: nothing is guarded.
+    """`sigma` includes the headroom. Without a `guard` the design is ideal.
 
     `places` is the number of decimal places, or None for as many as each row needs. `delta` is
-    the target, if there is one.
+    the target, if there is one. With a `span`, the rows are to run in the Gram form.
     """
 
     sigma: Interval
-    noise: Noise | None
+    guard: Guard | None
     places: int | None = None
     delta: Fraction | None = None
+    span: int | None = None
 
     @property
-    def floats(self) -> Floats | None:
-        """The arithmetic that a guarded design is certified in, besides the reals."""
-        return Floats("bf16", self.noise.kernel) if self.noise else None
+    def norm(self) -> Fraction:
+        """A Frobenius norm that keeps singular values in range, even once they are rounded."""
+        return self.sigma[1] / Fraction(101, 100)
 
-    @property
-    def decades(self) -> int:
-        """About how many powers of ten the inputs span: a run in bf16 takes that much time."""
-        return 1 + leading_zeros(self.sigma[0] / self.sigma[1])
+    def restarts(self, schedule: Schedule) -> tuple[int, ...] | None:
+        """Where the Gram form makes its Gram matrix, if that is the form."""
+        return gram.restarts(schedule.degrees, self.span) if self.span else None
+
+    def arithmetics(self, schedule: Schedule) -> tuple[Floats, ...]:
+        """What the schedule is certified in, besides the reals."""
+        if (restarts := self.restarts(schedule)) is None:
+            return self.guard.arithmetics if self.guard else ()
+        kernel = gram.kernel(schedule.rows, restarts)
+        return tuple(Floats(gram.DTYPE, each) for each in (kernel, on_gpu(kernel)) if each)
 
 
 class Candidate(NamedTuple):
@@ -56,11 +64,9 @@ class Candidate(NamedTuple):
 
 def read(
     sigma: Interval,
+    guard: Guard | None,
     delta: Number | None,
-    ideal: bool,
     headroom: Number | None,
-    margin: Number | None,
-    kernel: str | None,
     digits: int | str | None,
 ) -> Request:
     """The request that `design`'s options make."""
@@ -70,28 +76,24 @@ def read(
             f"a design needs a `sigma_max` from {text(least)} to {text(most)}, "
             f"and a `sigma_min` of at least {text(LEAST_RATIO)} times that"
         )
-    if ideal and (kernel is not None or margin is not None):
-        raise InputError("`ideal` designs for exact reals: it takes no `kernel` or `margin`")
     if headroom is None:
-        headroom = 0 if ideal else DEFAULT_HEADROOM
+        headroom = DEFAULT_HEADROOM if guard else 0
     room = exact(headroom, "headroom")
     if not 0 <= room < 1:
         raise InputError("headroom must be at least 0 and below 1: 0.01 means up to sigma = 1.01")
-    weight = exact(1 if margin is None else margin, "margin")
-    if not 0 <= weight <= 4:
-        raise InputError("margin must be from 0 to 4: it multiplies the default one")
     target = None if delta is None else options.radius(delta)
-    named = options.DEFAULT_KERNEL if kernel is None else kernel
+    if target is not None and target < FINEST_DELTA:
+        raise Unattainable(f"designs go down to delta = {text(FINEST_DELTA)}, and no further")
     return Request(
         (sigma[0], sigma[1] * (1 + room)),
-        None if ideal else Noise(find_kernel(named), float(weight)),
+        guard,
         None if digits is None else whole(digits, "digits", 1, MOST_PLACES),
         target,
     )
 
 
-def degrees(degree: int | str | Iterable[int] | None, constant: bool) -> tuple[int, ...]:
-    """`5`, `"5,5,3"` or a list. Empty if none was given."""
+def degrees(degree: int | str | Iterable[int] | None, constant: bool, room: int) -> tuple[int, ...]:
+    """`5`, `"5,5,3"` or a list. Empty if none was given. The code has `room` for so high a one."""
     if degree is None:
         return ()
     most = MOST_CONSTANT_DEGREE if constant else MAX_DEGREE
@@ -101,6 +103,11 @@ def degrees(degree: int | str | Iterable[int] | None, constant: bool) -> tuple[i
         raise InputError(f"give from 1 to {MOST_STEPS} degrees")
     if any(value % 2 == 0 for value in listed):
         raise InputError("a degree must be odd: a step has odd powers only")
+    if max(listed) > room:
+        raise InputError(
+            f"that `format` or `kernel` takes {(room + 1) // 2} coefficients a step: "
+            f"use `degree={room}` at most"
+        )
     if constant and len(listed) > 1:
         raise InputError("`constant` repeats one row: give one degree")
     return listed

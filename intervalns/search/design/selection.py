@@ -1,72 +1,110 @@
-"""Choosing among a search's candidates by running each in bf16, and certifying the one chosen."""
+"""Choosing among a search's candidates by running each in floats, and certifying the one chosen."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from itertools import islice
 from math import inf, isfinite
+from operator import truediv
 from typing import NamedTuple
 
+from intervalns.model.claims import Floats
 from intervalns.model.progress import Progress
 from intervalns.model.schedule import Schedule
 from intervalns.results.bound import Bound, Diverges
+from intervalns.results.dense import LIMIT
 from intervalns.results.design import BF16_RESOLUTION
 from intervalns.search.bounds import enclose
-from intervalns.search.design.noise import UNIT
 from intervalns.search.design.request import Candidate, Request
 from intervalns.search.floats.diagonal import orbits
+from intervalns.search.uncertified_dense.running import Runner
+from intervalns.search.uncertified_dense.samples import Sample, drawn
+from intervalns.search.uncertified_dense.witness import frailty
+
+_LARGE = Sample("kronecker", (1024, 1024), 40_000)
+_GRAM_SIZE = 64
+"""The Gram form is not chosen if a dense matrix up to this size is found to break it."""
 
 
 class Choice(NamedTuple):
-    """A schedule, and the factor by which its delta seems to exceed the target."""
+    """A schedule, its delta over the reals, and the factor by which it misses the target."""
 
     schedule: Schedule
+    delta: float
     shortfall: float
 
 
 class Certified(NamedTuple):
-    """The bands of one schedule: over the reals, and unless it is ideal, in bf16."""
+    """The bands of one schedule: over the reals, and unless it is ideal, in floating point."""
 
     real: Bound
-    bf16: Bound | None
+    rounded: tuple[Bound, ...]
 
     def meets(self, target: Fraction | None) -> bool:
-        return _shortfall(self.real.delta[1], self.bf16.delta[1] if self.bf16 else 0, target) <= 1
+        deltas = [band.delta[1] for band in self.rounded]
+        return _shortfall(self.real.delta[1], deltas, target) <= 1
 
 
 def choose(
     candidates: Iterable[Candidate], steps: int, request: Request, hurry: bool, progress: Progress
 ) -> Choice | None:
-    """The best candidate. In a `hurry`, the first that meets the target or shows that none will."""
+    """The candidate with the best blend of narrow bands and few dense failures.
+
+    In a `hurry`, it is the first that meets the target or shows that none will.
+    """
     ranked = []
     for number, (rows, real) in enumerate(candidates, 1):
         schedule = Schedule(rows, steps, name="design")
-        shortfall = float(_shortfall(real, 0, request.delta))
+        shortfall = float(_shortfall(real, [], request.delta))
         # Variants differ little over the reals, unless the digits are few.
-        if request.floats is None or (hurry and shortfall > (1.5 if request.places else 1.02)):
-            return Choice(schedule, shortfall)
-        progress(f"running candidate {number} in bf16")
-        outputs = next(islice(orbits(schedule, request.sigma, request.floats), steps, None))
-        rounded = max(1 - min(outputs), max(outputs) - 1) if isfinite(sum(outputs)) else inf
+        if hurry and shortfall > (1.5 if request.places else 1.05):
+            return Choice(schedule, real, shortfall)
+        progress(f"running candidate {number}")
+        arithmetics = request.arithmetics(schedule)
+        if request.span and _is_frail(schedule, request, arithmetics[0]):
+            continue
+        rounded = [_rounded_delta(schedule, request, floats) for floats in arithmetics]
         shortfall = float(_shortfall(real, rounded, request.delta))
-        ranked.append(((shortfall > 1, max(real, rounded), real), Choice(schedule, shortfall)))
-        if shortfall <= 1 and (hurry or rounded <= real + UNIT / 4):
+        frail = _failing_share(schedule, request, arithmetics[0]) if arithmetics else 0
+        rank = shortfall > 1, real + max(rounded, default=0) / 2 + 2 * frail
+        ranked.append((rank, Choice(schedule, real, shortfall)))
+        if (hurry and shortfall <= 1) or not (arithmetics or request.places):
             break
     return min(ranked, key=lambda pair: pair[0])[1] if ranked else None
+
+
+def _failing_share(schedule: Schedule, request: Request, floats: Floats) -> float:
+    """The share of some large matrices that pass 2. They were no part of the guard of a table."""
+    x = drawn(_LARGE, floats.dtype, float(1 / request.norm))[1]
+    stages = [floats.stage(schedule, schedule.index(step)) for step in range(schedule.steps)]
+    return float((_LARGE.pattern.greatest(Runner(_LARGE.pattern).after(stages, x)) > LIMIT).mean())
+
+
+def _is_frail(schedule: Schedule, request: Request, floats: Floats) -> bool:
+    witness = frailty(schedule, floats, request.norm)
+    return witness is not None and witness.size <= _GRAM_SIZE
+
+
+def _rounded_delta(schedule: Schedule, request: Request, floats: Floats) -> float:
+    outputs = next(islice(orbits(schedule, request.sigma, floats), schedule.steps, None))
+    return max(1 - min(outputs), max(outputs) - 1) if isfinite(sum(outputs)) else inf
 
 
 def certified(schedule: Schedule, request: Request) -> Certified | None:
     """The schedule's bands, as the checker confirms them. None unless they lie within (0, 2]."""
     try:
-        found = Certified(
-            enclose(schedule, request.sigma),
-            enclose(schedule, request.sigma, request.floats) if request.floats else None,
-        )
+        real = enclose(schedule, request.sigma)
+        rounded = [enclose(schedule, request.sigma, each) for each in request.arithmetics(schedule)]
     except Diverges:
         return None
-    return found if all(band.min[0] > 0 and band.max[1] <= 2 for band in found if band) else None
+    safe = all(band.min[0] > 0 and band.max[1] <= 2 for band in (real, *rounded))
+    return Certified(real, tuple(rounded)) if safe else None
 
 
 def _shortfall(
-    real: Fraction | float, rounded: Fraction | float, target: Fraction | None
+    real: Fraction | float, rounded: Sequence[Fraction | float], target: Fraction | None
 ) -> Fraction | float:
-    return max(real / target, rounded / max(target, BF16_RESOLUTION)) if target else 0
+    """Rounding is held to at least one spacing of bf16 in the first kernel, and two in others."""
+    if target is None:
+        return 0
+    allowed = [max(target, BF16_RESOLUTION * min(k, 2)) for k in range(1, len(rounded) + 1)]
+    return max([real / target, *map(truediv, rounded, allowed)])
