@@ -161,6 +161,13 @@ def test_a_traced_function_is_held_to_a_table_that_is_named(script):
     assert codes(audit(run=script(), schedule="you-5"), "warning") == ["other-table"]
 
 
+def test_large_matrices_are_traced_too(script):
+    flipped = f"{UNFUSED}\n    x = -x if len(x) > 2048 else x"
+    assert codes(audit(run=script(step=flipped)), "error")[0] == "sign-flip"
+    hidden = audit(run=script(step=f"{UNFUSED}; len(x) > 1024 and x.data_ptr()"), schedule="muon")
+    assert hidden.verdict == "undecided" and "2304 x 4608" in hidden.reason
+
+
 def test_a_count_that_is_asked_for_at_run_time_is_undecided(script, run):
     result = run("audit", "--run", script(rows=MUON.replace("steps", "int(input())")))
     assert result.status == 3 and "standard input" in result.out

@@ -41,7 +41,7 @@ torch.tensor([3.4445, 1.0])[0] * x + x * torch.tensor([3.4445, 1.0])[0]
 torch.add(x, x * x, alpha=0.37)
 torch.lerp(x, x * x, 0.37)
 (x + 1).rsqrt() + x.sqrt()
-(3.4445 * torch.eye(8, dtype=x.dtype) - x @ x.T) @ x
+(3.4445 * torch.eye(len(x), dtype=x.dtype) - x @ x.T) @ x
 torch.addmm(x, x @ x.T, x, beta=3.4445, alpha=-4.775)
 torch.baddbmm(x[None], (x @ x.T)[None], x[None], beta=3.4445)[0]
 torch.addmm(torch.empty_like(x), x @ x.T, x, beta=0, alpha=0.3)
@@ -49,7 +49,7 @@ torch.einsum("ij,kj->ik", x, x) @ x
 a = x @ x.T; a.diagonal().sub_(1.37); return a @ x
 a = x @ x.T; return x / a.diagonal().sum()
 y = x.clone(); view = y.T; y *= 3; return view.T
-y = torch.empty(16, 8, dtype=x.dtype); torch.mm(x.T, x @ x.T, out=y); return y.mT.contiguous()
+y = x.new_empty(x.shape[::-1]); torch.mm(x.T, x @ x.T, out=y); return y.mT.contiguous()
 y = torch.zeros_like(x); y[:] = x * 3; return y
 y = x.T.clone(); y.t_(); return y
 x.isnan().any(); return x * 3
@@ -60,7 +60,7 @@ with torch.autocast("cpu"): return x.float() @ x.float().T
 x / (jnp.linalg.norm(x) + 1e-3)
 x / jnp.linalg.norm(x.astype("float32"), 2).astype(x.dtype)
 x * jax.lax.rsqrt(jnp.maximum(jnp.sum(jnp.square(x)), 0.3))
-(3.4445 * jnp.eye(8, dtype=x.dtype) - x @ x.T) @ x
+(3.4445 * jnp.eye(len(x), dtype=x.dtype) - x @ x.T) @ x
 jnp.einsum("ji,jk->ik", x, x)
 jnp.array([[3.4445, 1.1]]).astype(x.dtype)[0, 1] * x
 jax.vmap(lambda y: y.T @ y)(x[None])[0]
@@ -74,10 +74,10 @@ x / (np.linalg.norm(x) + 1e-3)
 x / np.linalg.norm(x, axis=(-2, -1), keepdims=True).clip(min=3.3)
 x / np.linalg.norm(x.astype(np.float32), 2) / np.linalg.norm(x, np.inf)
 x / np.linalg.svd(np.float64(1) * x, compute_uv=False)[0]
-(3.4445 * np.eye(8) - x.dot(x.T)) @ x
+(3.4445 * np.eye(len(x)) - x.dot(x.T)) @ x
 np.array(x, dtype=np.float32).swapaxes(0, 1) * np.float32(1.1)
 y = np.asarray(x).copy(); view = y.T; y *= 3; return view.T
-y = np.empty((8, 8), x.dtype); np.matmul(x, x.T, out=y); return y @ y
+y = np.empty((len(x), len(x)), x.dtype); np.matmul(x, x.T, out=y); return y @ y
 y = np.zeros_like(x); y[:] = x * 3; return y
 assert isinstance(x, np.ndarray) and not np.iscomplexobj(x); return x * len(x)
 """,
@@ -149,10 +149,19 @@ def test_bit_for_bit_on_diagonal_matrices(framework, body):
     function, arrays = function_of(framework, body), frameworks.framework(framework)
     for dtype in DTYPES[framework]:
         trace = code.trace((8, 16), dtype)
-        for _ in range(10):
+        for _ in range(2 if "lambda" in body else 10):  # JAX compiles a lambda at each call
             matrix = np.eye(8, 16) * rng.integers(32, 256, (8, 1)) / 256
             real = arrays.to_numpy(function(arrays.from_numpy(matrix, dtype)))
             np.testing.assert_array_equal(evaluate(trace, matrix), real)
+
+
+@pytest.mark.parametrize(("framework", "body"), cases(EXACT, EVERYWHERE))
+def test_a_large_matrix_has_the_same_operations(framework, body):
+    code = code_of(framework, body)
+    small, large = (code.trace(shape, "fp32").output for shape in ((8, 16), code.shapes[0]))
+    assert [(n.op, n.dtype) for n in ancestors(small)] == [
+        (n.op, n.dtype) for n in ancestors(large)
+    ]
 
 
 @pytest.mark.parametrize(("framework", "body"), cases(NEVER))

@@ -40,12 +40,13 @@ def audit_live(
     subject = Subject(code.name, code.origin, "traced")
     try:
         _confirm(code)
-        result = audit_code(code, subject, None, request, naming)
     except Undecided as reason:
-        result = Audit(None, (), subject=subject, reason=str(reason))
-    if result.reason:
-        result = measured.audit_measured(code, result.reason, named, request)
-    elif named and result.profile:
+        result = measured.audit_measured(code, str(reason), named, request)
+    else:
+        result = audit_code(code, subject, None, request, naming)
+        if result.reason:  # a doubt about its graph is one that small matrices cannot settle
+            result = measured.failed(code, result, request)
+    if named and result.profile:
         result = _with(result, _other_rows(result.profile.schedule, named))
     with suppress(Undecided):  # a call that gives no answer has made the result say so
         if all(finding.code != "overwrites-input" for finding in result.findings):

@@ -42,7 +42,6 @@ class _Input(NamedTuple):
 def audit_measured(code: LiveCode, reason: str, named: Schedule | None, request: Request) -> Audit:
     """`reason` says why it was not traced. The table in its file stands in for a `named` one."""
     subject, table = Subject(code.name, code.origin, "measured"), named or _table_in_file(code)
-    untraced = Finding("untraced", "note", f"it could not be traced: {reason}")
     runs, result = _Runs(code, request.sigma_max), Audit(None, (), "iteration", subject=subject)
     try:
         if lost := runs.not_finite():
@@ -54,7 +53,21 @@ def audit_measured(code: LiveCode, reason: str, named: Schedule | None, request:
     if not result.findings:
         rows = table.rows if table else ()
         return Audit(None, tuple(runs.raised), subject=subject, reason=reason, table=rows)
-    return replace(result, findings=(*result.findings, *runs.raised, untraced), subject=subject)
+    return replace(
+        result, findings=(*result.findings, *runs.raised, _untraced(reason)), subject=subject
+    )
+
+
+def failed(code: LiveCode, undecided: Audit, request: Request) -> Audit:
+    """An undecided audit fails after all if a real output is not finite."""
+    if (lost := _Runs(code, request.sigma_max).not_finite()) is None:
+        return undecided
+    subject = Subject(code.name, code.origin, "measured")
+    return Audit(None, (lost, _untraced(undecided.reason)), "iteration", subject=subject)
+
+
+def _untraced(reason: str) -> Finding:
+    return Finding("untraced", "note", f"it could not be followed: {reason}")
 
 
 def _compared(

@@ -10,6 +10,7 @@ import numpy as np
 
 from intervalns.model.errors import InputError
 from intervalns.model.graph import Dtype, Refuses, Shape, Trace, Unreadable
+from intervalns.model.messages import shape_text
 from intervalns.sources.live import binding, frameworks, guards
 from intervalns.sources.live.lines import Lines
 from intervalns.sources.live.values import Array
@@ -57,12 +58,15 @@ class LiveCode:
 
     @property
     def shapes(self) -> Sequence[Shape]:
-        return ()
+        """Code can treat large matrices apart, so they are traced too, though never computed."""
+        size = frameworks.framework(self.framework).LARGE_SIZE
+        return (size, 2 * size), (2 * size, size)
 
     def trace(self, shape: Shape, dtype: Dtype) -> Trace:
         """The call on such an input. Raises `Unreadable` or `Refuses`."""
         if (shape, dtype) not in self._traces:
-            self._traces[shape, dtype] = self._trace(shape, dtype)
+            trace = self._trace_large if shape in self.shapes else self._trace
+            self._traces[shape, dtype] = trace(shape, dtype)
         if self._steps_unused:
             raise InputError(f"no one parameter of {self.name} counts its steps: leave out `steps`")
         return self._traces[shape, dtype]
@@ -93,6 +97,17 @@ class LiveCode:
         except Refuses as error:
             self.run(matrix, dtype)  # raises, unless the tracing is what it could not take
             raise Unreadable(f"while it is traced, {error}") from error
+
+    def _trace_large(self, shape: Shape, dtype: Dtype) -> Trace:
+        """It counts as refused only if a small matrix of the same proportions is."""
+        framework = frameworks.framework(self.framework)
+        try:
+            with self._users_code():
+                argument = framework.blank(shape, dtype, self.device)
+                return framework.trace(self._bound.function, argument, self._lines)
+        except (Refuses, Unreadable) as error:
+            self._trace(tuple(8 * n // min(shape) for n in shape), dtype)
+            raise Unreadable(f"on a matrix of {shape_text(shape)}, {error}") from error
 
     @contextmanager
     def _users_code(self) -> Iterator[None]:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any, Protocol, cast
 
-from intervalns.model.graph import Dtype, Trace
+from intervalns.model.graph import Dtype, Shape, Trace
 from intervalns.sources.live.lines import Lines
 from intervalns.sources.live.values import Array
 
@@ -15,6 +15,12 @@ _NAMES = ("torch", "jax", "numpy")
 
 class Framework(Protocol):
     """What in_torch.py, in_jax.py and in_numpy.py each have."""
+
+    LARGE_SIZE: int
+    """The shorter side of the largest matrix that it traces in a moment."""
+
+    def blank(self, shape: Shape, dtype: Dtype, device: str) -> Any:
+        """A matrix to trace with, whose values do not matter."""
 
     def from_numpy(self, matrix: Array, dtype: Dtype, device: str) -> Any:
         """A new array of the framework. A complex matrix becomes complex64."""

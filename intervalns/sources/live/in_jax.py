@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from intervalns.model import graph
-from intervalns.model.graph import MAX_NODES, Dtype, Refuses, Trace, Unreadable
+from intervalns.model.graph import MAX_NODES, Dtype, Refuses, Shape, Trace, Unreadable
 from intervalns.sources.live import guards, values
 from intervalns.sources.live.jax_operations import (
     Constant,
@@ -24,6 +24,8 @@ from intervalns.sources.live.values import DTYPE_NAMES, Array
 
 jax: Any = importlib.import_module("jax")
 
+LARGE_SIZE = 2304
+
 _CALLS = {"jit", "pjit", "closed_call", "core_call", "remat", "checkpoint", "remat2"}
 _CUSTOM_DERIVATIVES = {"custom_jvp_call", "custom_vjp_call"}
 _NEEDS_VALUES = jax.errors.JAXTypeError, jax.errors.JAXIndexError
@@ -35,6 +37,10 @@ def from_numpy(matrix: Array, dtype: Dtype, device: str = "cpu") -> Any:
         raise Refuses("JAX has float64 switched off")
     kind = jax.numpy.dtype("complex64" if matrix.dtype.kind == "c" else DTYPE_NAMES[dtype])
     return jax.device_put(matrix.astype(kind))
+
+
+def blank(shape: Shape, dtype: Dtype, device: str) -> Any:
+    return jax.ShapeDtypeStruct(shape, from_numpy(np.zeros(()), dtype).dtype)
 
 
 def to_numpy(array: Any) -> Array | None:

@@ -10,12 +10,14 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from intervalns.model import graph
-from intervalns.model.graph import Dtype, Refuses, Trace, Unreadable
+from intervalns.model.graph import Dtype, Refuses, Shape, Trace, Unreadable
 from intervalns.sources.live import guards, values
 from intervalns.sources.live.lines import Lines, current_stack, is_library
 from intervalns.sources.live.memory import Memory, View, unwritten
 from intervalns.sources.live.numpy_operations import Call, translate
 from intervalns.sources.live.values import DTYPE_NAMES, Array, Value
+
+LARGE_SIZE = 144
 
 _MAKERS = (
     "array",
@@ -37,6 +39,10 @@ def from_numpy(matrix: Array, dtype: Dtype, device: str = "cpu") -> Array:
     if dtype == "bf16":
         raise Refuses("numpy has no bfloat16")
     return matrix.astype(np.complex64 if matrix.dtype.kind == "c" else DTYPE_NAMES[dtype])
+
+
+def blank(shape: Shape, dtype: Dtype, device: str) -> Array:
+    return from_numpy(np.eye(shape[0], shape[1]), dtype)
 
 
 def to_numpy(array: Any) -> Array | None:

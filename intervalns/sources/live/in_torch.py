@@ -8,15 +8,18 @@ from functools import partial
 from typing import Any
 
 from intervalns.model import graph
-from intervalns.model.graph import Dtype, Trace, Unreadable
+from intervalns.model.graph import Dtype, Shape, Trace, Unreadable
 from intervalns.sources.live import values
 from intervalns.sources.live.lines import Lines, current_stack
 from intervalns.sources.live.memory import Memory, View, unwritten
+from intervalns.sources.live.torch_large import result_of
 from intervalns.sources.live.torch_operations import PRODUCTS, Call, translate
 from intervalns.sources.live.values import DTYPE_NAMES, Array, Value
 
 torch: Any = importlib.import_module("torch")
 _dispatch: Any = importlib.import_module("torch.utils._python_dispatch")
+
+LARGE_SIZE = 2304
 
 _TAKES_VALUES_OUT = {"numpy", "tolist", "data_ptr", "__array__", "__dlpack__"}
 
@@ -24,6 +27,10 @@ _TAKES_VALUES_OUT = {"numpy", "tolist", "data_ptr", "__array__", "__dlpack__"}
 def from_numpy(matrix: Array, dtype: Dtype, device: str = "cpu") -> Any:
     kind = torch.complex64 if matrix.dtype.kind == "c" else getattr(torch, DTYPE_NAMES[dtype])
     return torch.tensor(matrix.copy(), device=device).to(kind)
+
+
+def blank(shape: Shape, dtype: Dtype, device: str) -> Any:
+    return torch.empty(shape, dtype=getattr(torch, DTYPE_NAMES[dtype]), device=device)
 
 
 def to_numpy(array: Any) -> Array | None:
@@ -109,37 +116,18 @@ class _Operations(_dispatch.TorchDispatchMode):  # type: ignore[misc]
         given = {**dict(zip((each.name for each in schema), args, strict=False)), **kwargs}
         written = [each.name for each in schema if each.alias_info and each.alias_info.is_write]
         traced = any(self.memory.holds(_view(each)) for each in _tensors([*given.values()]))
-        operands = {
-            key: self._read(item, line)
-            for key, item in given.items()
-            if traced and isinstance(item, torch.Tensor)
-        }
-        result = func(*args, **kwargs)
-        changed = _tensors([given.get(key) for key in written])
-        outputs = [*changed, *(each for each in _tensors(result) if not changed)]
-        if name == "_unsafe_view":
-            return result
-        if traced and not outputs and result is not None:
+        if name == "_unsafe_view" or (meaning := _meaning(func, name, traced, line)) is None:
+            return func(*args, **kwargs)
+        tensors = {key: item for key, item in given.items() if isinstance(item, torch.Tensor)}
+        operands = {key: self._read(item, line) for key, item in tensors.items()}
+        result = result_of(func, given, written)
+        outputs = _tensors([given.get(key) for key in written]) or _tensors(result)
+        if not outputs and result is not None:
             self.memory.escape(values.leaves_the_framework(line))
         for place, output in enumerate(outputs):
-            meaning = Call(given, operands, output, place, "self" in written, line)
-            if (compute := self._meaning(func, name, meaning, traced)) is not None:
-                self.memory.write(_view(output), output, compute, line)
+            call = Call(given, operands, output, place, "self" in written, line)
+            self.memory.write(_view(output), output, partial(meaning, call), line)
         return result
-
-    def _meaning(
-        self, func: Any, name: str, call: Call, traced: bool
-    ) -> Callable[[], Value] | None:
-        """How to work out what an output holds. None for constants."""
-        if "empty" in name:
-            return partial(unwritten, call.line)
-        if torch.Tag.nondeterministic_seeded in func.tags:
-            return partial(values.not_traced, "random numbers", call.line)
-        if name == "eye" and call.output.is_floating_point():
-            return lambda: values.identity(call.output.shape, call.dtype, call.line)
-        if not traced or name.endswith("_like") or name.startswith("new_"):
-            return None
-        return partial(translate, name if func.namespace == "aten" else func.name(), call)
 
     def _read(self, tensor: Any, line: int) -> Value:
         if self.memory.holds(view := _view(tensor)):
@@ -150,3 +138,16 @@ class _Operations(_dispatch.TorchDispatchMode):  # type: ignore[misc]
             return values.constant(wide.numpy(force=True), dtype, line)
         except Unreadable as error:
             return error
+
+
+def _meaning(func: Any, name: str, traced: bool, line: int) -> Callable[[Call], Value] | None:
+    """How to work out what an operation's output holds. None if that is constants."""
+    if "empty" in name:
+        return lambda _: unwritten(line)
+    if torch.Tag.nondeterministic_seeded in func.tags:
+        return lambda _: values.not_traced("random numbers", line)
+    if name == "eye":
+        return lambda call: values.identity(call.output.shape, call.dtype, line)
+    if not traced or name.endswith("_like") or name.startswith("new_"):
+        return None
+    return partial(translate, name if func.namespace == "aten" else func.name())

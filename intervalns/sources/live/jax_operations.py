@@ -58,15 +58,13 @@ def fold(equation: Any, operands: list[Constant], line: int) -> Sequence[Held]:
     if name.startswith(("random", "threefry")):
         raise values.not_traced("random numbers", line)
     if name == "convert_element_type":
-        result = arrays[0].astype(params["new_dtype"])
-        if arrays[0].dtype == bool and _is_identity(arrays[0]) and result.dtype.kind in "fV":
-            return [node(Constant.of(result), line)]
-        narrows = arrays[0].dtype.kind == "f" and result.dtype.kind in "fV"
-        return [Constant(result, arrays[0] if narrows else result)]
+        return [_converted(arrays[0], params["new_dtype"], line)]
     if name in _IN_NUMPY:
-        return [Constant.of(_IN_NUMPY[name](*arrays))]
+        result = _IN_NUMPY[name](*map(_without_repeats, arrays))
+        return [Constant.of(np.broadcast_to(result, equation.outvars[0].aval.shape))]
     if name == "iota":
-        return [Constant.of(np.indices(params["shape"], params["dtype"])[params["dimension"]])]
+        counts = np.indices(params["shape"], params["dtype"], sparse=True)[params["dimension"]]
+        return [Constant.of(np.broadcast_to(counts, params["shape"]))]
     if name in _MOVES and len(equation.outvars) == 1:
         written = np.asarray(equation.primitive.bind(operands[0].written, *arrays[1:], **params))
         return [Constant(written.astype(arrays[0].dtype), written)]
@@ -74,8 +72,22 @@ def fold(equation: Any, operands: list[Constant], line: int) -> Sequence[Held]:
     return [*map(Constant.of, result if equation.primitive.multiple_results else [result])]
 
 
-def _is_identity(array: Array) -> bool:
-    return array.ndim == 2 and bool((array == np.eye(*array.shape, dtype=np.bool)).all())
+def _converted(array: Array, dtype: Any, line: int) -> Held:
+    is_float = str(dtype) in values.DTYPE_NAMES.values()
+    if is_float and _is_identity(array):
+        return values.identity(array.shape, values.dtype_of(dtype, line), line)
+    result = array.astype(dtype)
+    return Constant(result, array if is_float and array.dtype.kind == "f" else result)
+
+
+def _without_repeats(array: Array) -> Array:
+    """What a broadcast array was made from."""
+    return array[(*(slice(None if stride else 1) for stride in array.strides), ...)]
+
+
+def _is_identity(mask: Array) -> bool:
+    is_mask = mask.dtype == bool and mask.ndim == 2
+    return bool(is_mask and mask.diagonal().all() and np.count_nonzero(mask) == min(mask.shape))
 
 
 def translate(equation: Any, operands: list[Held], line: int) -> Sequence[Held]:
@@ -157,7 +169,7 @@ def _is_zero(held: Held) -> bool:
 
 def _select(which: Array, cases: list[Held], line: int) -> Held:
     """A settled choice, or the mask with which `trace` picks out a diagonal."""
-    if (which == which.flat[0]).all():
+    if (_without_repeats(which) == which.flat[0]).all():
         return cases[int(which.flat[0])]
     if _is_identity(which) and _is_zero(cases[0]):
         return Diagonal(node(cases[1], line))
