@@ -1,5 +1,6 @@
 """The answer of `audit`. Its first three lines: is it safe, what is wrong, and what to do."""
 
+import re
 import textwrap
 
 from intervalns.model.claims import REALS
@@ -16,7 +17,8 @@ _HOW = {
     "traced": "traced by running it",
     "measured": "measured by running it, not proved",
 }
-_GO_ON = "pass `steps` if the count is the cause; or run the function itself, with `run`"
+_RUN_IT = "run the function itself, with `run`"
+_NAME_A_TABLE = "name the table that it should apply, with `schedule` or `coeffs`"
 
 
 def report(result: Audit, paths: list[str], verbose: bool = False) -> str:
@@ -55,14 +57,9 @@ def _verdict(result: Audit) -> str:
 def _opening(result: Audit, grave: list[Finding]) -> list[str]:
     """One line each, however long, so that the first three lines are the whole answer."""
     if result.verdict == "undecided":
-        named = (
-            "`steps" in result.reason or "`run`" in result.reason or "`sigma_max`" in result.reason
-        )
-        if result.subject and result.subject.how != "read":
-            remedy = "name the table that it should apply, with `schedule` or `coeffs`"
-        else:
-            remedy = "do as that says" if named else _GO_ON
-        return [f"because: {result.reason}", f"remedy: {remedy}"]
+        cause, *way_on = re.split(r"\. (?=[A-Z])", result.reason, maxsplit=1)
+        usual = _NAME_A_TABLE if result.subject and result.subject.how != "read" else _RUN_IT
+        return [f"because: {cause}", f"remedy: {way_on[0] if way_on else usual}"]
     if not grave:
         return ["Nothing unsafe was found.", "There is nothing to change."]
     return [f"{_label(grave[0])}: {grave[0].message}", f"remedy: {grave[0].remedy}"]

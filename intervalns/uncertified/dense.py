@@ -17,6 +17,7 @@ from intervalns.model.program import Operation, Stage, run
 Array = NDArray[Any]
 
 _TYPES = {"bf16": ml_dtypes.bfloat16, "fp16": np.float16, "fp32": np.float32}
+_BELOW_HALF_A_FLOAT32 = 2**28 - 1
 
 
 def cast(x: Array, dtype: str, flushes: bool = False) -> Array:
@@ -26,7 +27,11 @@ def cast(x: Array, dtype: str, flushes: bool = False) -> Array:
     with np.errstate(all="ignore"):
         if flushes:
             x = np.where(abs(x) < FLOAT32_TINY, 0, x)
-        return np.asarray(x, np.float32).astype(_TYPES[dtype]).astype(np.float32)
+        return (
+            np.asarray(x, np.float32)
+            .astype(_TYPES[dtype], copy=False)
+            .astype(np.float32, copy=False)
+        )
 
 
 def addmm(beta: Array, y: Array, alpha: Array, product: Array, gpu: bool = False) -> Array:
@@ -34,12 +39,17 @@ def addmm(beta: Array, y: Array, alpha: Array, product: Array, gpu: bool = False
     terms = [(beta, y if beta else np.zeros_like(y)), (alpha, product)]
     (k, fused), (m, rounded) = terms[::-1] if gpu else terms
     exact, other = (k * fused.astype(np.float64) if k else np.zeros(fused.shape)), m * rounded
-    total = exact + other
-    # Where the float64 sum is inexact, its odd neighbour rounds to float32 as the exact sum would.
-    part = total - exact
-    error = (exact - (total - part)) + (other - part)
-    even = (abs(error) > 0) & (np.asarray(total).view(np.int64) & 1 == 0)
-    return np.asarray(np.where(even, np.nextafter(total, error * np.inf), total))
+    total = np.asarray(exact + other)
+    # Rounding the sum to float64 first matters only where that lands on a tie between float32s.
+    # There, if it is inexact, its neighbour rounds to float32 as the exact sum would.
+    doubt = (total.view(np.int64) & _BELOW_HALF_A_FLOAT32 == 0) & (
+        total != total.astype(np.float32)
+    )
+    if doubt.any():
+        part = total - exact
+        error = (exact - (total - part)) + (other - part)
+        total = np.where(doubt & (abs(error) > 0), np.nextafter(total, error * np.inf), total)
+    return total
 
 
 def step(x: Array, stage: Stage, flushes: bool = False) -> Array:

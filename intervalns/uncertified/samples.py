@@ -9,7 +9,7 @@ from intervalns.uncertified.dense import Array
 
 Samples = Iterator[tuple[str, Array]]
 
-_ENTRIES = 2**16
+_ENTRIES = 2**15
 """About how many entries a stack has, so that small shapes get more matrices."""
 
 

@@ -173,7 +173,10 @@ def test_a_band_in_the_files_own_operations_is_what_torch_computes(script, run, 
     inputs = torch.arange(0x3C00, 0x3F80, dtype=torch.int16).view(torch.bfloat16)
     outputs = torch.cat([names["ns"](torch.diag(part)).diagonal() for part in inputs.split(16)])
     sigma = {"sigma_min": Fraction(inputs[0].item()), "sigma_max": Fraction(inputs[-1].item())}
-    assert bound(path, dtype="bf16", **sigma).claim.band == (outputs.min().item(), outputs.max().item())
+    assert bound(path, dtype="bf16", **sigma).claim.band == (
+        outputs.min().item(),
+        outputs.max().item(),
+    )
     refuted = run(
         "certify",
         "--schedule",

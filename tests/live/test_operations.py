@@ -5,7 +5,8 @@ import pytest
 from support import need_module
 
 from intervalns.model.graph import Unreadable, ancestors
-from intervalns.sources.live import LiveCode, frameworks
+from intervalns.sources.live import frameworks
+from intervalns.sources.live.code import LiveCode
 from intervalns.uncertified.running import evaluate
 
 MODULES = {"torch": ("torch", "torch"), "jax": ("jnp", "jax.numpy"), "numpy": ("np", "numpy")}

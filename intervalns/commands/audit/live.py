@@ -16,7 +16,8 @@ from intervalns.model.graph import Dtype, Refuses, Trace, Unreadable, ancestors
 from intervalns.model.schedule import Schedule
 from intervalns.results.audit import Audit, Example, Finding, Subject
 from intervalns.sources.iterations import DTYPES, SHAPES
-from intervalns.sources.live import LiveCode, load
+from intervalns.sources.live.code import LiveCode
+from intervalns.sources.live.loading import load
 from intervalns.sources.schedules import ScheduleOptions, Source, load_schedule, step_count
 from intervalns.uncertified.dense import Array, cast
 from intervalns.uncertified.running import evaluate

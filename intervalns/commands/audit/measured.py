@@ -21,7 +21,7 @@ from intervalns.model.messages import shape_text
 from intervalns.model.schedule import Schedule
 from intervalns.results.audit import Audit, Finding, Subject
 from intervalns.sources.iterations import DTYPES, SHAPES
-from intervalns.sources.live import LiveCode
+from intervalns.sources.live.code import LiveCode
 from intervalns.sources.rows import Found
 from intervalns.sources.schedules import find, schedule_from
 from intervalns.uncertified import samples

@@ -187,6 +187,17 @@ def arguments(reading: Reading) -> Iterator[Finding]:
 
 def not_covered(iterations: Sequence[Iteration]) -> Iterator[Finding]:
     """What the code does that the bands say nothing of."""
+    first = iterations[0]
+    if other := next((each for each in iterations if each.rows != first.rows), None):
+        shapes = [shape_text(each.trace.input.shape) for each in (other, first)]
+        message = "a matrix of {} gets other rows. All are audited, and those for {} are shown"
+        yield Finding("shapes", "note", message.format(*shapes), line=other.lines[0])
+    if first.reuses_gram:
+        message = (
+            "the first step takes its Gram matrix from the normalisation. No certificate holds "
+            "that, so its roundings were tried on seeded matrices, and not proved"
+        )
+        yield Finding("not-certified", "note", message, line=first.lines[0])
     if line := next((each.rescaled_at for each in iterations if each.rescaled_at), None):
         message = (
             f"line {line} scales the result by the data. The figures are for the matrix before that"
