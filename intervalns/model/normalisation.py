@@ -9,7 +9,7 @@ from math import prod
 from typing import NamedTuple
 
 from intervalns.model.exact import down, exact, up
-from intervalns.model.graph import Node, Unreadable
+from intervalns.model.graph import Node, Unreadable, ancestors
 from intervalns.model.sides import Other, Sides, Type
 
 _MOVES = "cast", "transpose", "reshape"
@@ -148,9 +148,10 @@ class Normalisation:
         operand, whole = node.operands[0], {-2, -1} <= set(node.axes)
         if self._types[operand] is Other.STATISTIC:
             bound = self._bound(operand, x)  # the greatest absolute row sum bounds the norm
-            rowwise = bound and bound.side and bound.power > 0 and node.op == "max"
+            if not (bound and bound.side and bound.power > 0 and node.op == "max"):
+                return None
             every_row = prod(node.shape) == prod(_batch(operand))
-            return bound._replace(side="") if bound and rowwise and every_row else None
+            return bound._replace(side="") if every_row else None
         operand = _uncast(operand)
         squared = operand.op == "power" and operand.value == 2
         squared |= operand.op == "multiply" and len(set(map(_uncast, operand.operands))) == 1
@@ -178,9 +179,8 @@ class Normalisation:
 
 def _batch(row_sums: Node) -> tuple[int, ...]:
     """The batch axes of the matrix whose rows a statistic sums."""
-    while row_sums.op != "sum":
-        row_sums = next(each for each in row_sums.operands if each.op != "number")
-    return row_sums.operands[0].shape[:-2]
+    [summed, *_] = (node for node in ancestors(row_sums)[::-1] if node.op == "sum")
+    return summed.operands[0].shape[:-2]
 
 
 def _uncast(node: Node) -> Node:

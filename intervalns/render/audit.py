@@ -58,7 +58,7 @@ def _opening(result: Audit, grave: list[Finding]) -> list[str]:
     """One line each, however long, so that the first three lines are the whole answer."""
     if result.verdict == "undecided":
         cause, *way_on = re.split(r"\. (?=[A-Z])", result.reason, maxsplit=1)
-        usual = _NAME_A_TABLE if result.subject and result.subject.how != "read" else _RUN_IT
+        usual = _NAME_A_TABLE if result.subject and result.subject.how == "measured" else _RUN_IT
         return [f"because: {cause}", f"remedy: {way_on[0] if way_on else usual}"]
     if not grave:
         return ["Nothing unsafe was found.", "There is nothing to change."]

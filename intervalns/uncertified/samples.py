@@ -26,15 +26,15 @@ def ordinary(shape: Shape) -> Samples:
     random, (rows, columns) = _random(shape), shape
     count = max(_ENTRIES // (rows * columns), 1)
 
-    def normal(*size: int) -> Array:
+    def drawn(*size: int) -> Array:
         return random.normal(size=(count, *size))
 
-    yield "with normal entries", normal(*shape)[: count // 8 + 1]
+    yield "with normal entries", drawn(*shape)[: count // 8 + 1]
     ranks = random.integers(1, 4, (count, 1, 1))
-    yield "of low rank", (normal(rows, 3) * (np.arange(3) < ranks)) @ normal(3, columns)
+    yield "of low rank", (drawn(rows, 3) * (np.arange(3) < ranks)) @ drawn(3, columns)
     lines = (rows, 1) if rows <= columns else (1, columns)
     for spread in (1, 2, 3):
-        uneven = normal(*shape) * np.exp(spread * normal(*lines))
+        uneven = drawn(*shape) * np.exp(spread * drawn(*lines))
         yield (
             f"with uneven {'rows' if rows <= columns else 'columns'}",
             uneven / abs(uneven).max((1, 2), keepdims=True),
@@ -57,8 +57,12 @@ def unnormalised(shape: Shape) -> Samples:
         "with all entries equal",
         np.array([2.0, 1.0, 1e3, 1e-3]).reshape(-1, 1, 1) * np.ones(shape),
     )
-    random = _random(shape)
-    yield "with normal entries", random.normal(size=(4, *shape))
+    yield from normal(shape)
+
+
+def normal(shape: Shape) -> Samples:
+    """A few matrices of no special kind."""
+    yield "with normal entries", _random(shape).normal(size=(8, *shape)).round(2)
 
 
 def _random(shape: Shape) -> np.random.Generator:

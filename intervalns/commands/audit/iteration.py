@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
+from math import prod
 
 from intervalns.commands.audit import surroundings
 from intervalns.commands.audit.emulation import Emulation
@@ -14,14 +15,20 @@ from intervalns.results.audit import Audit, Subject
 from intervalns.sources import options
 from intervalns.sources.iterations import Reading
 
+MAX_STEPS = 200
+
 
 def audit_iteration(reading: Reading, subject: Subject, request: Request) -> Audit:
     """Raises `Unreadable` if the normalisation can be shown neither sound nor unsound."""
     emulation, first = Emulation(reading.code, reading.iterations), reading.iterations[0]
+    if max(len(each.rows) for each in reading.iterations) > MAX_STEPS:
+        raise Unreadable(
+            f"it is past the audit's limit of {MAX_STEPS} steps. Audit its table, as `coeffs`"
+        )
     findings = [*surroundings.arguments(reading), *surroundings.not_covered(reading.iterations)]
     top, norms = _greatest(reading.iterations), None
     if top is not None:
-        norms = surroundings.norms(emulation)
+        norms = surroundings.norms(emulation, top)
         if lost := surroundings.not_finite(emulation):
             findings.append(lost)
         elif norms:
@@ -35,11 +42,14 @@ def audit_iteration(reading: Reading, subject: Subject, request: Request) -> Aud
             )
         findings.append(through)
     known = [bound for bound in (top, request.sigma_max) if bound is not None]
-    sigma = options.input_range(request.sigma_min, max(known, default=1))
+    high = max(known, default=Fraction(1))
+    shrunk = request.sigma_max is None and high < request.sigma_min  # all that it lets in is tiny
+    sigma = options.input_range(request.sigma_min * high if shrunk else request.sigma_min, high)
     groups: dict[tuple[Row, ...], list[Iteration]] = {}
     for iteration in reading.iterations:
         groups.setdefault(iteration.rows, []).append(iteration)
-    audits = [Steps(emulation, group, sigma, top is not None, request) for group in groups.values()]
+    largest_first = sorted(groups.values(), key=lambda group: -max(map(_size, group)))
+    audits = [Steps(emulation, group, sigma, top is not None, request) for group in largest_first]
     for each in audits:  # with no bound on the inputs, running would only show that again
         findings += each.findings() if known else each.certified()
     dtypes = tuple(dict.fromkeys(each.dtype for each in reading.iterations))
@@ -54,8 +64,12 @@ def audit_iteration(reading: Reading, subject: Subject, request: Request) -> Aud
 
 def _greatest(iterations: Sequence[Iteration]) -> Fraction | None:
     """The greatest singular value that reaches the first step. One that grows with size is none."""
-    bounds = {each.greatest for each in iterations}
-    known = [bound for bound in bounds if bound is not None]
-    if len(known) < len(bounds) or (len(known) > 1 and max(known) > 1):
+    bounds = [each.greatest for each in iterations if each.greatest is not None]
+    if len(bounds) < len(iterations):
         return None
-    return max(known)
+    grows = len(set(bounds)) > 1 and max(iterations, key=_size).greatest != min(bounds)
+    return None if grows else max(bounds)
+
+
+def _size(iteration: Iteration) -> int:
+    return prod(iteration.trace.input.shape)

@@ -7,7 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from intervalns.commands.audit import frailty, probes, provenance
+from intervalns.commands.audit import frailty, probes, provenance, surroundings
 from intervalns.commands.audit.arithmetics import own_floats, roundings
 from intervalns.commands.audit.behaviour import Behaviour
 from intervalns.commands.audit.emulation import Emulation
@@ -64,6 +64,9 @@ class Steps:
         found = self.certified()
         yield from map(self._located, found)
         if any(each.severity == "error" and each.code in _UNSAFE for each in found):
+            return
+        if self._normalised and (reversal := surroundings.reverses(self._emulation)):
+            yield reversal
             return
         if (failure := self._failure(self._ordinary())) is None:
             yield from frailty.findings(self.profile)

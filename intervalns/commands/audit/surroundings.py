@@ -1,6 +1,7 @@
 """Findings about the code around the rows: its form, its normalisation, and its arguments."""
 
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from intervalns.model.graph import Code, Dtype, Refuses, Shape, Unreadable, ance
 from intervalns.model.iteration import Iteration
 from intervalns.model.messages import shape_text
 from intervalns.model.sides import NotAnIteration
-from intervalns.results.audit import Finding
+from intervalns.results.audit import Finding, Severity
 from intervalns.sources.iterations import DTYPES, SHAPES, Reading
 from intervalns.uncertified import samples
 from intervalns.uncertified.dense import Array, cast
@@ -20,6 +21,7 @@ from intervalns.uncertified.running import evaluate, first_not_finite, spectral_
 _SMALL: tuple[Shape, ...] = (1, 1), (2, 2)
 _BATCH = 4, 4, 4
 _USUAL_NORMS = 1e-4, 1e6
+_HOPELESS_NORM = 100
 _FROBENIUS = "divide by the Frobenius norm plus a small eps, as in `X / (X.norm() + 1e-7)`"
 
 
@@ -94,38 +96,39 @@ def not_finite(emulation: Emulation) -> Finding | None:
     iteration = emulation.iteration(failure.matrix.shape, dtype)
     culprit = iteration and first_not_finite(iteration.trace, failure.matrix)
     assert iteration and culprit
-    if abs(failure.matrix).max() >= 1 and culprit.dtype == "fp16":
+    before = culprit in ancestors(iteration.start)
+    if before and abs(failure.matrix).max() >= 1 and culprit.dtype == "fp16":
         fault = f"line {culprit.line} overflows float16"
         remedy = "normalise in float32, and cast to float16 afterwards"
     elif culprit.op in ("divide", "power"):
         fault = f"line {culprit.line} can divide by 0"
         remedy = "add an eps such as 1e-7 to the divisor, in float32 or bfloat16"
-    elif culprit.line in iteration.lines or iteration.start in ancestors(culprit)[:-1]:
+    elif culprit in ancestors(iteration.end) and not before:
         return None  # the steps themselves blow up, which the findings on the rows explain
     else:
-        fault, remedy = f"line {culprit.line} overflows", "normalise in float32"
+        fault, remedy = f"line {culprit.line} overflows", "compute that line in float32"
     return _error("not-finite", fault, failure, remedy, culprit.line)
 
 
-def norms(emulation: Emulation) -> tuple[float, float] | None:
-    """The least and the greatest power of ten that is normalised about as well as 100 is."""
+def norms(emulation: Emulation, greatest: Fraction) -> tuple[float, float] | None:
+    """The least and the greatest power of ten at which a matrix of rank one gets its full size."""
     sizes = 10.0 ** np.arange(-44, 39)
     unit = np.ones(SHAPES[0]) / np.sqrt(np.prod(SHAPES[0]))
     for dtype in DTYPES[::-1]:
         if (starts := emulation.starts(sizes.reshape(-1, 1, 1) * unit, dtype)) is not None:
             reached = spectral_norms(starts).ravel()
-            usual = np.median(reached[(sizes >= 1) & (sizes <= 1e4)])
-            good = sizes[(reached >= usual * 0.75) & (reached <= usual * 1.5)]
-            return (float(good[0]), float(good[-1])) if len(good) and usual > 0 else None
+            good = sizes[(reached >= 0.75 * float(greatest)) & (reached <= 1.5 * float(greatest))]
+            return (float(good[0]), float(good[-1])) if len(good) else None
     return None
 
 
 def narrow_norms(norms: tuple[float, float], line: int | None) -> Iterator[Finding]:
     if norms[0] > _USUAL_NORMS[0]:
         message = f"a gradient whose norm is below {norms[0]:g} is shrunk instead of normalised"
+        severity: Severity = "error" if norms[0] > _HOPELESS_NORM else "warning"
         yield Finding(
             "norms",
-            "warning",
+            severity,
             message,
             "use an eps of 1e-7 or less, in float32 or bfloat16",
             None,
@@ -134,6 +137,27 @@ def narrow_norms(norms: tuple[float, float], line: int | None) -> Iterator[Findi
     if norms[1] < _USUAL_NORMS[1]:
         message = f"a gradient whose norm is above {norms[1]:g} overflows, and the result is 0"
         yield Finding("norms", "warning", message, "normalise in float32", None, line)
+
+
+def reverses(emulation: Emulation) -> Finding | None:
+    """A sign that is changed before the first step or after the last, and so is in no row."""
+
+    def opposed(matrices: Array, results: Array) -> Array:
+        return np.asarray(-(matrices * results).sum(axis=(-2, -1)))
+
+    stacks = each_shape(samples.normal, (_SMALL[1], *SHAPES))
+    if (failure := search(emulation.outputs, DTYPES[::-1], stacks, opposed)) is None:
+        return None
+    iteration = next(
+        filter(None, (emulation.iteration(failure.matrix.shape, each) for each in DTYPES))
+    )
+    line = iteration.rescaled_at or iteration.normalised_at or iteration.lines[0]
+    message = (
+        f"the sign changes near line {line}. {_sentence(failure.example.description)} ends reversed"
+    )
+    return Finding(
+        "sign-flip", "error", message, "scale only by positive numbers", None, line, failure.example
+    )
 
 
 def batches(emulation: Emulation) -> Finding | None:
@@ -189,8 +213,8 @@ def not_covered(iterations: Sequence[Iteration]) -> Iterator[Finding]:
     """What the code does that the bands say nothing of."""
     first = iterations[0]
     if other := next((each for each in iterations if each.rows != first.rows), None):
-        shapes = [shape_text(each.trace.input.shape) for each in (other, first)]
-        message = "a matrix of {} gets other rows. All are audited, and those for {} are shown"
+        shapes = [shape_text(each.trace.input.shape) for each in (first, other)]
+        message = "matrices of {} and {} get different rows. Those of the largest shape are shown"
         yield Finding("shapes", "note", message.format(*shapes), line=other.lines[0])
     if first.reuses_gram:
         message = (
