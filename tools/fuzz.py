@@ -6,6 +6,7 @@ libFuzzer saves it as crash-* or timeout-* in the current folder.
 
 import argparse
 import contextlib
+import json
 import sys
 import tempfile
 from collections.abc import Callable
@@ -15,7 +16,7 @@ import atheris
 
 with atheris.instrument_imports(include=["intervalns"]):
     from intervalns import certify, checker
-    from intervalns.model.errors import InputError
+    from intervalns.model.errors import InputError, Undecided
     from intervalns.model.exact import exact, text
     from intervalns.sources import python  # noqa: F401 (to instrument it)
     from intervalns.sources.schedules import load_schedule
@@ -40,6 +41,40 @@ SCHEDULES = [
     ("csv", 'Title;;\nsteps;2\nk;a;b\n1;2,5;"-1,5"\n\n2;3/2;-0,5'),
     ("txt", "Step 1: (2.5, -1.5) [3/2 -0.5]\n| 2 | -1.5 |\n2,-1;3,-2"),
 ]
+STEP = "A = X @ X.mT; X = a * X + (b * A + c * A @ A) @ X"
+ITERATIONS = [
+    f"""import torch, os
+T = torch.tensor([(3.4445, -4.775, 2.0315)] * 2)
+class M(torch.optim.Optimizer):
+ def __init__(s, p, n=int(os.getenv("STEPS", 2))): super().__init__(p, dict(n=n))
+ def step(s):
+  for g in s.param_groups:
+   for p in g["params"]:
+    X = p.grad.to(torch.half if p.is_cuda else torch.float).view(len(p.grad), -1)
+    X /= X.norm(dim=(-2, -1), keepdim=True).clamp(min=1e-7)
+    for a, b, c in T[:g["n"]]: {STEP}
+    p.sub_(X)""",
+    """def ns(G, steps=2, *, e=1e-7):
+ assert G.ndim > 1 and not isinstance(G, list)
+ X = (G.T if (t := G.size(0) > 99) else G).bfloat16(); X.div_(X.norm() + e); i = 0
+ A = torch.empty((*X.shape[:-1], X.size(-2)), dtype=X.dtype); C = torch.empty_like(X)
+ while i < steps:
+  try: torch.addmm(A, X, X.mT, beta=0, out=A); A *= -0.5; A.diagonal().add_(1.5)
+  finally: i += 1
+  torch.einsum("ij,jk->ik", A, X, out=C); X, C = C, X
+  if i in {5}: break
+ return X[None].squeeze(0), t""",
+    f"""import jax, jax.numpy as jnp
+def one(X, r):
+ a, b, c = r; {STEP}
+ return X, None
+def ns(X):
+ X = X / (jnp.linalg.norm(X, ord="fro", axis=(0, 1)) + jnp.finfo(X.dtype).eps)
+ X = jax.lax.fori_loop(0, 2, lambda i, X: one(X, (2, -1.5, 0.5))[0], X)
+ return jax.lax.scan(one, X, jnp.array([[2, -1.5, 0.5]]).astype(X.dtype))[0]
+f = jax.vmap(ns)(g)""",
+]
+NOTEBOOK = {"cells": [{"cell_type": "code", "source": ["%%time\n", "!ls\n", ITERATIONS[1]]}]}
 CLAIMS = [
     {"delta": "0.32"},
     {"delta": "0.3"},
@@ -62,7 +97,15 @@ def schedules(data: bytes, folder: Path) -> None:
     kind, _, content = data.partition(b"\n")
     path = folder / f"schedule.{next((k for k, _ in SCHEDULES if k.encode() == kind), 'py')}"
     path.write_bytes(content)
-    with contextlib.suppress(InputError):
+    with contextlib.suppress(InputError, Undecided):
+        load_schedule(path)
+
+
+def iterations(data: bytes, folder: Path) -> None:
+    """A script, or a notebook if it starts as one."""
+    path = folder / ("code.ipynb" if data.startswith(b"{") else "code.py")
+    path.write_bytes(data)
+    with contextlib.suppress(InputError, Undecided):
         load_schedule(path)
 
 
@@ -78,6 +121,7 @@ def main() -> None:
     targets: dict[str, tuple[Callable[[bytes, Path], None], list[str]]] = {
         "numbers": (numbers, NUMBERS),
         "schedules": (schedules, [f"{kind}\n{content}" for kind, content in files]),
+        "iterations": (iterations, [*ITERATIONS, json.dumps(NOTEBOOK)]),
         "certificates": (certificates, proofs + published),
     }
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)

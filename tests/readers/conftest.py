@@ -7,17 +7,29 @@ from intervalns.sources.tables import read_file
 
 
 @pytest.fixture
-def read(tmp_path, monkeypatch):
-    """Write a file and read its table: `read("train.py:NAME", text)`."""
+def find(tmp_path, monkeypatch):
+    """Write a file and read it: `find("train.py:NAME", text, steps=3)`."""
     monkeypatch.chdir(tmp_path)
 
-    def written(spec, text):
+    def written(spec, text, steps=None):
         path, _, name = spec.partition(":")
         data = text if isinstance(text, bytes) else textwrap.dedent(text).lstrip("\n").encode()
         (tmp_path / path).write_bytes(data)
-        return read_file(path, name or None, None).table
+        return read_file(path, name or None, steps)
 
     return written
+
+
+@pytest.fixture
+def read(find):
+    """The table of a file that has no iteration."""
+
+    def table(spec, text):
+        found = find(spec, text)
+        assert found.code is None
+        return found.table
+
+    return table
 
 
 @pytest.fixture

@@ -5,6 +5,8 @@ import re
 import pytest
 
 from intervalns.model.errors import InputError
+from intervalns.model.graph import Unreadable
+from intervalns.model.schedule import MAX_ROWS
 from intervalns.sources.tables import read_file
 
 ROW = "(2.0, -1.5, 0.5)"
@@ -26,7 +28,7 @@ GREEDY = {
     "sum.py": "coeffs = " + "1 + " * 20_000 + "1",
     "signs.py": "coeffs = " + "-" * 20_000 + "1",
     "long.py": "x = 1\n" * 170_000,
-    "huge.py": "#" * 2**21,
+    "huge.py": "#" * 2**22,
     "deep.json": "[" * 10**5 + "]" * 10**5,
     "many.json": "[" + "1.5," * 10**6 + "1]",
     "deep.yaml": "[" * 10**5,
@@ -59,6 +61,18 @@ def test_brackets_nested_too_deeply(refusal):
 def test_a_long_table_is_read(read, path, start, line, end):
     lines = "".join(line.format(10**14 + i) for i in range(2000))
     assert len(read(path, start + lines + end).rows) == 2000
+
+
+def test_a_sheet_with_as_many_rows_as_a_table_may_have(read):
+    lines = (f"{i},2.{10**16 + i},-1.{10**16 + i},0.{10**16 + i}\n" for i in range(MAX_ROWS))
+    assert len(read("t.csv", "step,a,b,c\n" + "".join(lines)).rows) == MAX_ROWS
+
+
+@pytest.mark.parametrize("loop", ["while True:", "for _ in range(10**9):"])
+def test_an_iteration_that_is_too_long_is_undecided(find, loop):
+    text = f"def ns(x):\n  {loop}\n    x = 1.5 * x - 0.5 * x @ x.T @ x\n  return x"
+    with pytest.raises(Unreadable, match="past the limit"):
+        find("t.py", text).code.trace((2, 2), "fp32")
 
 
 def test_a_folder_is_not_a_file(tmp_path):

@@ -1,8 +1,10 @@
 """Python source, followed in exact arithmetic. Nothing in it is run.
 
 One interpreter follows a subset of the language, and gives `Unknown` for the rest. It is built in
-layers, each on the one before: names, expressions, calls, higher, foreign, statements. `program`
-walks a whole file with it, to find tables and calls. `tracer` follows one such call on a matrix.
+layers, each on the one before: names, expressions, assignments, calls, higher, unfollowed,
+foreign, statements. `program` walks a whole file with it, to find tables and calls. `tracer`
+follows one such call on a matrix. `outline` and `regions` say from the text where to look, and
+`candidates` chooses among what is found.
 """
 
 import os

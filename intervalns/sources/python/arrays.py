@@ -1,6 +1,7 @@
 """From a call, an operator or an attribute to the array operation that it spells."""
 
 import ast
+import re
 from collections.abc import Iterable
 from fractions import Fraction
 from math import prod
@@ -8,7 +9,7 @@ from math import prod
 from intervalns.model.graph import Entrywise, Refuses
 from intervalns.sources.python.arithmetic import Arithmetic
 from intervalns.sources.python.memory import Memory
-from intervalns.sources.python.objects import Method
+from intervalns.sources.python.objects import List, Method
 from intervalns.sources.python.spellings import Spellings
 from intervalns.sources.python.tensors import (
     DTYPES,
@@ -79,6 +80,8 @@ def function(
     """A call of a framework's function, by its full name."""
     framework, short = framework_of(name), name.rpartition(".")[2]
     assert framework
+    if short == "with_sharding_constraint" and args:
+        return args[0]
     if name == "torch.device":
         return imported("device", line)
     if short == "finfo" and len(args) == 1:
@@ -91,6 +94,19 @@ def function(
     if name == "tensorflow.identity":
         short = "clone"
     return _apply(Spellings(memory, framework, line), short, args, keywords)
+
+
+def packing(name: str, args: list[Value], memory: Memory, line: int) -> Value:
+    """einops' `pack([x], "* i j")`, which makes one batch of matrices, and its `unpack`."""
+    if not args or not re.fullmatch(r"\* +\w+ +\w+", str(args[-1])):
+        raise Inexact
+    match name, args[:-1]:
+        case "einops.pack", [List(value=(Tensor() as x,))]:
+            batch = Spellings(memory, x.framework, line).reshape(x, -1, *x.shape[-2:])
+            return batch, (x.shape[:-2],)
+        case "einops.unpack", [Tensor() as x, (tuple(sizes),)]:
+            return (Spellings(memory, x.framework, line).reshape(x, *sizes, *x.shape[-2:]),)
+    raise Inexact
 
 
 def method(

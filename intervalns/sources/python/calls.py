@@ -2,10 +2,11 @@
 
 import ast
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import takewhile
 
 from intervalns.sources.python import operators
-from intervalns.sources.python.expressions import Expressions
+from intervalns.sources.python.assignments import Assignments
 from intervalns.sources.python.memory import Memory, Outcome, Stop
 from intervalns.sources.python.objects import (
     Class,
@@ -47,7 +48,7 @@ class Frame:
     returns: Jumps
 
 
-class Calls(Expressions):
+class Calls(Assignments):
     def __init__(self, source: Source, memory: Memory) -> None:
         super().__init__(source, memory)
         self.frames: list[Frame] = []
@@ -131,8 +132,8 @@ class Calls(Expressions):
             return parent
         if isinstance(callee, Unknown) and not isinstance(callee, Imported):
             for each in callee.holds:
-                if isinstance(each, Function | Partial | Class):
-                    self.maybe(callee, lambda each=each: self.apply(each, args, keywords, line))  # type: ignore[misc]
+                if isinstance(each, Function | Partial | Class | Instance):
+                    self.maybe(callee, partial(self.apply, each, args, keywords, line))
         return self.foreign(callee, args, keywords, line, used)
 
     def _super(self) -> Super | None:

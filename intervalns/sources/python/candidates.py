@@ -9,8 +9,9 @@ from intervalns.model.iteration import iteration_of
 from intervalns.model.messages import count
 from intervalns.sources.python.code import StaticCode
 from intervalns.sources.python.memory import Memory
-from intervalns.sources.python.outline import Outline, Part, called, is_norm, is_product
+from intervalns.sources.python.outline import Outline, Part
 from intervalns.sources.python.program import Call, Program
+from intervalns.sources.python.signs import called, is_norm, is_product
 from intervalns.sources.python.source import Source
 from intervalns.sources.python.tracer import signature
 from intervalns.sources.tables.survey import Survey
@@ -84,7 +85,7 @@ class Candidates:
         """The function itself, or the callers that normalise for it."""
         anchors = self.outline.loops.get(core, [])
         code = StaticCode(self.outline, core, anchors, self._calls(core), self.steps)
-        if _normalises(code) if code.probe else self.outline.has(core.nodes, is_norm):
+        if not _needs_norm(code) if code.probe else self.outline.has(core.nodes, is_norm):
             return [code]
         callers = [
             StaticCode(
@@ -96,7 +97,7 @@ class Candidates:
             )
             for part, calls in self._callers.get(core, {}).items()
         ]
-        return [each for each in callers if not each.probe or _normalises(each)] or [code]
+        return [each for each in callers if not each.probe or not _needs_norm(each)] or [code]
 
     def _normalising_callers(self, core: Part) -> dict[Part, list[ast.AST]]:
         """The nearest callers that take a norm, each with its calls that lead to an iteration."""
@@ -137,9 +138,11 @@ def _is_plain_norm(node: ast.AST) -> bool:
     return is_norm(node) and called(node) != "mean"
 
 
-def _normalises(code: StaticCode) -> bool:
+def _needs_norm(code: StaticCode) -> bool:
+    """Whether it takes products of a matrix without taking a norm, a sum or a maximum."""
     assert code.probe
-    return any(node.axes for node in ancestors(code.probe.output))
+    nodes = ancestors(code.probe.output)
+    return any(n.op in ("matmul", "addmm") for n in nodes) and not any(n.axes for n in nodes)
 
 
 def _steps(code: StaticCode) -> int | None:

@@ -11,9 +11,10 @@ from intervalns.model.graph import Dtype, Refuses, Shape, Trace, Unreadable
 from intervalns.model.messages import count
 from intervalns.sources.python.library import USUAL_IMPORTS
 from intervalns.sources.python.objects import Default, parameters
-from intervalns.sources.python.outline import Outline, Part, last_name
+from intervalns.sources.python.outline import Outline, Part
 from intervalns.sources.python.program import Call
 from intervalns.sources.python.regions import Region, counters, region_of
+from intervalns.sources.python.signs import last_name
 from intervalns.sources.python.tensors import FRAMEWORKS, Framework
 from intervalns.sources.python.tracer import Plan, Tracer, signature
 from intervalns.sources.python.unknowns import NotFollowed
@@ -50,7 +51,9 @@ class StaticCode:
         self._compared: set[int] = set()
         self._counters = self._find_counters()
         try:
-            self._plan = self._agreed([*calls] or [None])
+            if part.outer and not calls:
+                raise NotFollowed(Unknown(part.line, "starts a function that cannot be reached"))
+            self._plan = self._agreed([call for call in calls if call.line] or [*calls] or [None])
         except NotFollowed as error:
             self.failure, self.probe = error.unknown, None
 

@@ -1,21 +1,18 @@
-"""Expressions: the first layer of the interpreter."""
+"""Expressions. Later layers give those that call, define or assign."""
 
 import ast
 from collections.abc import Sequence
 from functools import partial
 
 from intervalns.model.graph import Refuses
-from intervalns.model.schedule import MAX_ROWS
 from intervalns.sources.python import arrays, operators, subscripts
 from intervalns.sources.python.memory import Memory
 from intervalns.sources.python.names import Names
-from intervalns.sources.python.objects import Dict, List, Scope
+from intervalns.sources.python.objects import Dict, Function, List
 from intervalns.sources.python.source import Source
 from intervalns.sources.python.tensors import Tensor
-from intervalns.sources.python.unknowns import Inexact, MadeFrom, Namespace, derived, failed
+from intervalns.sources.python.unknowns import Inexact, derived, failed, some
 from intervalns.sources.tables.values import Unknown, Value, literal
-
-LOOP_WORK = 4000
 
 Comprehension = ast.ListComp | ast.GeneratorExp | ast.SetComp | ast.DictComp
 
@@ -62,7 +59,7 @@ class Expressions(Names):
             case ast.Dict(keys, parts):
                 return self.mapping([key and self.value(key) for key in keys], parts, line)
             case ast.ListComp() | ast.GeneratorExp() | ast.SetComp() | ast.DictComp():
-                return self._comprehension(node)
+                return self.comprehension(node)
             case ast.NamedExpr(target, source):
                 self.assign(target, value := self.value(source), line)
                 return value
@@ -75,6 +72,12 @@ class Expressions(Names):
     def call(self, node: ast.Call, discarded: bool = False) -> Value:
         raise NotImplementedError
 
+    def assign(self, target: ast.expr, value: Value, line: int) -> None:
+        raise NotImplementedError
+
+    def comprehension(self, node: Comprehension) -> Value:
+        raise NotImplementedError
+
     def define(self, node: ast.Lambda) -> Value:
         raise NotImplementedError
 
@@ -85,7 +88,7 @@ class Expressions(Names):
             return operators.binary(op, left, right, self.memory, line)
         except (Inexact, Refuses) as error:
             sequences = [side for side in (left, right) if isinstance(side, List | tuple)]
-            items = [self.memory.contents(side) for side in sequences]
+            items = [some(self.memory.contents(side)) for side in sequences]
             return self.not_followed(error, line, [left, right], items)
 
     def _unary(self, op: ast.unaryop, operand: Value, line: int) -> Value:
@@ -129,6 +132,8 @@ class Expressions(Names):
         return derived(parts[0].lineno, [truth, *later], [first, *later])
 
     def item(self, owner: Value, key: Value, line: int) -> Value:
+        if isinstance(owner, Function):  # Triton's `kernel[grid]`
+            return Unknown(line, "launches a custom kernel")
         try:
             if isinstance(owner, Tensor):
                 return arrays.index(owner, key, self.memory, line)
@@ -139,7 +144,7 @@ class Expressions(Names):
             ends = [key.start, key.stop, key.step] if isinstance(key, slice) else [key]
             items = self.memory.contents(owner, key)
             views = [item for item in items if isinstance(item, arrays.Array)]
-            holds = [items, *views] if isinstance(key, slice) else items
+            holds = [some(items), *views] if isinstance(key, slice) else items
             return self.not_followed(error, line, [owner, *ends], holds)
 
     def items(self, parts: Sequence[ast.expr]) -> tuple[Value, ...] | Unknown:
@@ -155,7 +160,7 @@ class Expressions(Names):
                 operators.limited(len(items), self.memory.budget)
             except Inexact as error:
                 spread = (item for each in values for item in self.memory.contents(each))
-                return failed(part.lineno, error, [value], [(*values, *spread)])
+                return failed(part.lineno, error, [value], [some([*values, *spread])])
         return tuple(items)
 
     def mapping(self, keys: list[Value], parts: list[ast.expr], line: int) -> Dict:
@@ -174,110 +179,3 @@ class Expressions(Names):
         if unknown:
             made.value = derived(line, [], [entries, (*unknown,)], "adds entries at run time")
         return made
-
-    def assign(self, target: ast.expr, value: Value, line: int) -> None:
-        self.memory.budget.spend()
-        match target:
-            case ast.Name(name):
-                self.bind(name, value, line)
-            case ast.Attribute(owner, name):
-                self.set_attribute(self.value(owner), name, value, line)
-            case ast.Subscript(owner, index):
-                self.set_item(self.value(owner), self.value(index), value, line)
-            case ast.Starred(inner):
-                self.assign(inner, value, line)
-            case ast.Tuple(parts) | ast.List(parts):
-                for part, item in zip(parts, self._unpacked(parts, value, line), strict=True):
-                    self.assign(part, item, line)
-
-    def _unpacked(self, parts: list[ast.expr], value: Value, line: int) -> Sequence[Value]:
-        try:
-            items = list(operators.listed(value, self.memory.budget))
-            for place, part in enumerate(parts):
-                if isinstance(part, ast.Starred):
-                    rest = slice(place, len(items) - len(parts) + place + 1)
-                    items[rest] = [self.memory.new_list(items[rest], line)]
-            if len(items) != len(parts):
-                raise Inexact(f"unpacks {len(items)} values into {len(parts)} names")
-        except Inexact as error:
-            return [failed(line, error, [value], self.memory.contents(value))] * len(parts)
-        return items
-
-    def set_item(self, owner: Value, key: Value, value: Value, line: int) -> None:
-        try:
-            if isinstance(owner, Tensor) and key in (Ellipsis, slice(None)):
-                arrays.method(owner, "copy_", [value], {}, self.memory, line)
-            else:
-                subscripts.set_item(owner, key, value, self.memory, line)
-        except (Inexact, Refuses):
-            if (
-                isinstance(owner, Namespace)
-                or not isinstance(owner, Unknown)
-                or not isinstance(key, str)
-            ):
-                self.change(owner, line, [value])
-                return
-            self.store_anywhere(key, value, line)
-            doubt = Unknown(line, "may replace it")
-            for each in owner.holds:
-                if isinstance(each, Dict):
-                    self.maybe(doubt, partial(self.set_item, each, key, value, line))
-
-    def require_short(self, start: int) -> None:
-        """Give up on a loop that has no traced matrix, such as training's, once it proves long."""
-        if not self.memory.tracing and start - self.memory.budget.left > LOOP_WORK:
-            raise Inexact("starts a loop that is too long to follow")
-
-    def _comprehension(self, node: Comprehension) -> Value:
-        results: list[Value] = []
-        unknown: list[Value] = []
-        source = self.value(node.generators[0].iter)
-        outer, self.scope = self.scope, Scope(self.scope.name, self.scope, comprehension=True)
-        try:
-            self._generate(node, node.generators, source, results, unknown)
-        finally:
-            self.scope = outer
-        if isinstance(node, ast.DictComp):
-            if not unknown and all(subscripts.is_key(key) for key, _ in results):
-                return self.memory.new_dict(dict(results), node.lineno)
-        elif not unknown and not isinstance(node, ast.SetComp):
-            return self.memory.new_list(results, node.lineno)
-        return derived(node.lineno, unknown, [tuple(results), MadeFrom(source)])
-
-    def _generate(
-        self,
-        node: Comprehension,
-        clauses: list[ast.comprehension],
-        source: Value,
-        results: list[Value],
-        unknown: list[Value],
-    ) -> None:
-        """Add the elements to `results`, and whatever leaves their number open to `unknown`."""
-        if not clauses:
-            if isinstance(node, ast.DictComp):
-                results.append((self.value(node.key), self.value(node.value)))
-            else:
-                results.append(self.value(node.elt))
-            return
-        clause, line = clauses[0], node.lineno
-
-        def turn(item: Value) -> None:
-            self.assign(clause.target, item, line)
-            tests = [self.truth(self.value(test), line) for test in clause.ifs]
-            unknown.extend(test for test in tests if isinstance(test, Unknown))
-            if all(tests):
-                inner = self.value(clauses[1].iter) if clauses[1:] else None
-                self._generate(node, clauses[1:], inner, results, unknown)
-
-        start = self.memory.budget.left
-        try:
-            for item in operators.listed(source, self.memory.budget):
-                turn(item)
-                if results and isinstance(results[-1], Unknown):
-                    self.require_short(start)
-                if unknown or len(results) > MAX_ROWS:
-                    operators.limited(len(results), self.memory.budget)
-                    raise Inexact(*unknown)
-        except Inexact as error:
-            unknown.append(doubt := failed(line, error, [source], self.memory.contents(source)))
-            self.maybe(doubt, partial(turn, doubt))

@@ -39,7 +39,9 @@ class HigherOrder(Calls):
                     raise Inexact
                 order = sorted(range(len(items)), key=keys.__getitem__)
                 return self.memory.new_list([items[i] for i in order], line)
-            case "set", [items] if all(isinstance(x, int) for x in listed(items, budget)):
+            case "set" | "frozenset", [items] if all(
+                isinstance(x, int) for x in listed(items, budget)
+            ):
                 return frozenset(listed(items, budget))
             case "cond", [test, yes, no, *operands]:
                 paths = (partial(self.apply, each, operands, {}, line) for each in (yes, no))

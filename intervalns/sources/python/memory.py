@@ -30,6 +30,7 @@ from intervalns.sources.python.unknowns import (
     NotFollowed,
     held,
     inherited,
+    some,
 )
 from intervalns.sources.tables.values import Budget, Unknown, Value, is_passed
 
@@ -144,13 +145,14 @@ class Memory:
             return narrowest
         holds = held(values)
         self.budget.spend(len(holds) // 8)
-        if len(sequences := [each for each in holds if type(each) is tuple]) > _SEQUENCES_HELD:
-            others = (each for each in holds if type(each) is not tuple)
-            holds = (*others, held(item for each in sequences for item in each))
+        if len(sequences := [each for each in holds if isinstance(each, tuple)]) > _SEQUENCES_HELD:
+            others = (each for each in holds if not isinstance(each, tuple))
+            holds = (*others, some(item for each in sequences for item in each))
         if doubt.cause == "branch" and all(map(_is_dtype, values)):
             return replace(doubt, holds=holds, passed=False, cause="dtype")
-        if all(isinstance(v, Unknown) and not isinstance(v, Imported) for v in values):
-            blamed = min(values, key=lambda each: (not each.cause, each.passed))
+        unknown = [v for v in values if isinstance(v, Unknown) and not isinstance(v, Imported)]
+        if len(unknown) == len(values) or (self.tracing and not all(map(is_passed, unknown))):
+            blamed = min(unknown, key=lambda each: (not each.cause, each.passed))
             return Unknown(blamed.line, blamed.reason, holds, blamed.passed, inherited(blamed))
         # A switch that a caller's value sets is the caller's choice too.
         switch = all(v is None or isinstance(v, bool) or is_passed(v) for v in values)
@@ -179,16 +181,14 @@ class Memory:
             if isinstance(part, Diagonal):
                 part = part.matrix
             if isinstance(part, Dict):
-                self.write(
-                    part, replace(changed, holds=held([part.value, tuple(added) or None])), line
-                )
+                self.write(part, replace(changed, holds=held([part.value, some(added)])), line)
             elif isinstance(part, List):
                 items = [
                     *self.contents(part),
                     *added,
                     *(x for a in added for x in self.contents(a)),
                 ]
-                self.write(part, replace(changed, holds=(held(items),)), line)
+                self.write(part, replace(changed, holds=(some(items),)), line)
             elif isinstance(part, Tensor | Constants):
                 self.write(part.memory, changed, line)
 

@@ -6,15 +6,20 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
+from intervalns.sources.python.signs import (
+    called,
+    carries,
+    is_gram,
+    is_product,
+    is_step,
+    last_name,
+    uses_row,
+)
 from intervalns.sources.python.source import Source
 
 Owner = ast.Module | ast.FunctionDef | ast.AsyncFunctionDef
 
-_PRODUCT = re.compile(r"(?:matmul|mm|bmm|addmm|baddbmm|dot|einsum|matrix_power)_?|\w*_mm|mm_\w*")
-_TRANSPOSE = re.compile(r"m?[TH]|t|adjoint|swapaxes|permute|\w*transpose\w*")
-_NEUTRAL = {"conj", "contiguous", "float", "clone"}
 _FOLDS = {"fori_loop", "scan", "while_loop", "reduce"}
-_NORM = re.compile(r"(?i)\w*norm\w*|sum|amax|max|trace|mean")
 _NAMED = re.compile(
     r"(?i)newton|schul|polar|orthogonali[sz]|zero(?:th)?_?power|msign|(?:^|_)ns(?:\d|_|$)"
 )
@@ -42,57 +47,6 @@ class Part:
         return getattr(self.node, "lineno", 1)
 
 
-def called(node: ast.AST) -> str:
-    """The last name of what a call calls."""
-    return last_name(node.func) if isinstance(node, ast.Call) else ""
-
-
-def last_name(node: ast.AST) -> str:
-    return node.id if isinstance(node, ast.Name) else getattr(node, "attr", "")
-
-
-def is_product(node: ast.AST) -> bool:
-    if isinstance(node, ast.BinOp | ast.AugAssign):
-        return isinstance(node.op, ast.MatMult)
-    return isinstance(node, ast.Call) and bool(_PRODUCT.fullmatch(called(node)))
-
-
-def is_norm(node: ast.AST) -> bool:
-    builtin = isinstance(node, ast.Call) and last_name(node.func) in ("max", "sum")
-    builtin = builtin and isinstance(getattr(node, "func", None), ast.Name)
-    return isinstance(node, ast.Call) and not builtin and bool(_NORM.fullmatch(called(node)))
-
-
-def _transposed(node: ast.AST) -> ast.expr | None:
-    """What an expression is the transpose of."""
-    match node:
-        case ast.Attribute(inner, name) if _TRANSPOSE.fullmatch(name):
-            return inner
-        case ast.Call(ast.Attribute(inner, name), []) if name in _NEUTRAL:
-            return _transposed(inner)
-        case ast.Call(function, args) if _TRANSPOSE.fullmatch(last_name(function)):
-            first = args[0] if args and isinstance(args[0], ast.Name) else None
-            return first or getattr(function, "value", None)
-    return None
-
-
-def _is_gram(node: ast.AST) -> bool:
-    """Whether it multiplies something by its own transpose."""
-    match node:
-        case ast.BinOp(left, ast.MatMult(), right):
-            factors = [getattr(left, "right", left), right]
-        case ast.Call(function, args, keywords):
-            factors = [getattr(function, "value", function), *args]
-            names = [arg.id for arg in args if isinstance(arg, ast.Name)]
-            flagged = any(str(keyword.arg).startswith("transpose_") for keyword in keywords)
-            if len(set(names)) < len(names) and (flagged or called(node) == "einsum"):
-                return True
-        case _:
-            return False
-    flipped = [ast.dump(inner) for factor in factors if (inner := _transposed(factor))]
-    return bool(flipped) and any(ast.dump(factor) in flipped for factor in factors)
-
-
 class Outline:
     """`loops` has, for each part that iterates, the loops that do so."""
 
@@ -112,7 +66,7 @@ class Outline:
             for part in self.parts.values()
             if part.outer and part not in stepped and part not in self.loops
             if self.has(part.nodes, is_product)
-            and self.has(part.nodes, _is_gram)
+            and self.has(part.nodes, is_gram)
             and not self.reaches(part)
         ]
         """Functions with no such loop, which may write their steps out."""
@@ -185,55 +139,28 @@ class Outline:
     def _iterates(self, part: Part, nodes: list[ast.AST]) -> bool:
         """Whether a loop takes products of what it carries from turn to turn."""
         folds = isinstance(nodes[0], ast.Call)  # its body is a function, perhaps a chosen one
-        if not folds and not _carries(nodes[0]):
+        if not folds and not carries(nodes[0]):
             return False
         if any(each in self.loops for each in self.mentioned(nodes)):
             return False
         products = sum(map(is_product, self.with_helpers(part.nodes if folds else nodes)))
         body = [node for each in getattr(nodes[0], "body", []) for node in self.source.own(each)]
-        if _has_terms(body) and (products or any(map(called, body))):  # perhaps through a kernel
+        if uses_row(body, part.nodes) and (products or any(map(called, body))):  # or calls a kernel
+            return True
+        if called(getattr(nodes[0], "iter", part.node)) == "range" and any(map(is_step, body)):
             return True
         if _NAMED.search(part.name) and products:
             return True
-        return products > 1 and (self.has(part.nodes, _is_gram) or self.is_inverse_root(part))
+        scales = sum(isinstance(node, ast.Mult) for node in self.with_helpers(nodes)) > 1
+        hinted = scales or self.has(part.nodes, is_gram) or self.is_inverse_root(part)
+        return products > 1 and hinted
 
     def is_evident(self, part: Part) -> bool:
         """Whether its name or its variables say that it is a Newton-Schulz iteration."""
-        return bool(_NAMED.search(part.name)) or _has_terms(part.nodes)
+        return bool(_NAMED.search(part.name)) or uses_row(part.nodes, part.nodes)
 
     def is_inverse_root(self, part: Part) -> bool:
         """Whether it works on a square matrix itself, as Shampoo does, and not on a Gram matrix."""
         unit = any(called(node) in ("eye", "identity") for node in part.nodes)
         hinted = bool(_ROOT.search(part.short)) or (unit and bool(_NAMED.search(part.short)))
-        return hinted and not self.has(part.nodes, _is_gram)
-
-
-def _has_terms(nodes: list[ast.AST]) -> bool:
-    read = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
-    return {"a", "b", "c"} <= read
-
-
-def _carries(loop: ast.AST) -> bool:
-    """Whether a turn changes an array that it first takes from the turn before."""
-    first: dict[str, bool] = {}  # whether the name is read before it is assigned
-    changed = set()
-    stack: list[ast.AST] = [*getattr(loop, "body", [])[::-1], getattr(loop, "target", ast.Pass())]
-    while stack:
-        match node := stack.pop():
-            case ast.Name(name, context):
-                first.setdefault(name, isinstance(context, ast.Load))
-                changed |= set() if isinstance(context, ast.Load) else {name}
-            case ast.Assign(targets, value):
-                stack += [*targets, value]
-                continue
-            case (
-                ast.AugAssign(ast.Name(name), value=ast.BinOp() | ast.Name() | ast.Call())
-                | ast.keyword("out", ast.Name(name))
-                | ast.Subscript(ast.Name(name), ctx=ast.Store())
-            ):
-                first.setdefault(name, True)
-                changed.add(name)
-            case ast.Attribute(ast.Name(name), method) if method.endswith("_"):
-                changed.add(name)
-        stack += reversed(list(ast.iter_child_nodes(node)))
-    return any(first.get(name) for name in changed)
+        return hinted and not self.has(part.nodes, is_gram)

@@ -5,12 +5,10 @@ It finds the calls of the functions that iterate, and the values that may be tab
 
 import ast
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import partial
 
-from intervalns.sources.python.calls import Frame, Jumps
 from intervalns.sources.python.memory import Memory, State, Stop, same
 from intervalns.sources.python.objects import (
     UNSET,
@@ -22,14 +20,11 @@ from intervalns.sources.python.objects import (
     List,
     Method,
     Scope,
-    parameters,
 )
-from intervalns.sources.python.offers import Offers
-from intervalns.sources.python.outline import Outline, Part, last_name
-from intervalns.sources.python.statements import Interpreter, Loop
-from intervalns.sources.python.unknowns import Imported, derived
-from intervalns.sources.tables.shapes import names_table
-from intervalns.sources.tables.survey import joined
+from intervalns.sources.python.offering import Offering
+from intervalns.sources.python.outline import Outline, Part
+from intervalns.sources.python.signs import last_name
+from intervalns.sources.python.unknowns import derived
 from intervalns.sources.tables.values import Unknown, Value
 
 MAX_CALLS = 40
@@ -56,19 +51,17 @@ class Call:
     """The parameters that have their defaults because the caller only hands them on."""
 
 
-class Program(Interpreter):
+class Program(Offering):
     def __init__(self, outline: Outline, memory: Memory, watched: set[Part]) -> None:
         super().__init__(outline.source, memory)
         self.outline, self.module = outline, self.scope
         self.calls: dict[ast.AST, list[Call]] = {part.node: [] for part in watched}
-        self.offers = Offers(memory)
         names = {name for name, parts in outline.named.items() if watched.intersection(parts)}
         self._leading = self._callers_of(watched, names)
         self._functions: dict[Definition, Function] = {}
         self._instances: dict[Class, list[tuple[Instance, Cell]]] = {}
         self._entered: set[tuple[Definition, Instance | None]] = set()
         self._fruitless: Counter[Definition] = Counter()
-        self._used: dict[int, Value] = {}
         self._outside = self._dormant = False
 
     def _callers_of(self, watched: set[Part], names: set[str]) -> set[ast.AST]:
@@ -91,10 +84,14 @@ class Program(Interpreter):
             if known < sum(map(len, self.calls.values())):
                 telling.append(root)
         # Any function may run before any other, so take these again after all the changes.
+        first = {node: calls[before[node] :] for node, calls in self.calls.items()}
         for node, calls in self.calls.items():
             del calls[before[node] :]
         for root in telling:
             self._call_from_outside(*root)
+        for node, calls in self.calls.items():
+            lines = {call.line for call in calls}
+            calls += [call for call in first[node] if call.line not in lines]
         return self.memory.since(0)
 
     def _next_root(self) -> tuple[Function, Instance | None] | None:
@@ -166,26 +163,14 @@ class Program(Interpreter):
         part = self.outline.parts.get(node)
         if not (part and part.replaced):
             self._functions[node] = function
-        for parameter in parameters(node):
-            if parameter.arg in function.defaults:
-                name, default = (
-                    joined(function.name, parameter.arg),
-                    function.defaults[parameter.arg],
-                )
-                self.offers.default(name, parameter.lineno, default)
         return function
-
-    def define_class(self, node: ast.ClassDef) -> Class:
-        made = super().define_class(node)
-        self.offers.scope(made)
-        return made
 
     def created(self, instance: Instance) -> None:
         self.memory.write(alive := Cell(), None, 0)
         for each in instance.of.lineage():
             if len(self._instances.setdefault(each, [])) < _INSTANCES:
                 self._instances[each].append((instance, alive))
-        self.offers.scope(instance)
+        super().created(instance)
 
     def enter(self, function: Function, arguments: dict[str, Value], line: int) -> Value:
         node, first = function.node, next(iter(arguments.values()), None)
@@ -221,16 +206,10 @@ class Program(Interpreter):
             state, shared = self.memory.since(0), (self.fields, self.stores)
             calls.append(Call(function, arguments, state, line, [*callers], *shared, self._dormant))
 
-    def leaving(self, frame: Frame) -> None:
-        self.offers.scope(frame.scope)
-
     def calling(
         self, node: ast.Call, callee: Value, args: list[Value], keywords: dict[str, Value]
     ) -> None:
-        if isinstance(callee, Imported | Method | Unknown | Class):
-            self.offers.call(
-                joined(self.scope.name, last_name(node.func)), node.lineno, args, keywords
-            )
+        super().calling(node, callee, args, keywords)
         if (
             isinstance(callee, Method)
             and isinstance(callee.owner, Unknown)
@@ -243,41 +222,3 @@ class Program(Interpreter):
                     given = args if "staticmethod" in method.decorators else [instance, *args]
                     path = partial(self.apply, method, given, keywords, node.lineno)
                     self.maybe(callee.owner, path)
-
-    def produced(self, value: Value, line: int) -> None:
-        self.offers.value(self.scope.name, line, value)
-
-    def assign(self, target: ast.expr, value: Value, line: int) -> None:
-        if isinstance(target, ast.Tuple | ast.List) and not self.scope.comprehension:
-            self.offers.unpack(self.scope, target, value, self.loops[-1][0] if self.loops else None)
-        super().assign(target, value, line)
-
-    def not_followed(
-        self, error: Exception, line: int, sources: Iterable[Value], holds: Iterable[Value]
-    ) -> Unknown:
-        self._used.update((id(v), v) for v in sources if isinstance(v, Fraction | List | tuple))
-        return super().not_followed(error, line, sources, holds)
-
-    def set_item(self, owner: Value, key: Value, value: Value, line: int) -> None:
-        if isinstance(key, str) and isinstance(owner, Unknown):
-            self.offers.value(key, line, value, names_table(key))
-        super().set_item(owner, key, value, line)
-
-    def bind(self, name: str, value: Value, line: int) -> None:
-        old = self.scope.get(name)
-        if isinstance(old, List | tuple) and isinstance(value, Unknown) and not value.passed:
-            self.offers.replaced[self.scope.cell(name)] = Unknown(value.line, value.reason, (old,))
-        elif id(old) in self._used and not same(old, value):
-            again = Unknown(line, "assigns it again after it was used", (old, value))
-            self.offers.replaced[self.scope.cell(name)] = again
-        super().bind(name, value, line)
-
-    def turn(self, node: Loop, item: Value, breaks: Jumps) -> None:
-        over_rows = isinstance(item, List | tuple)
-        if over_rows and not isinstance(node, ast.While):
-            self.offers.skipped.update(map(self.scope.cell, self.source.stored(node.target)))
-        self.offers.muted += over_rows
-        try:
-            super().turn(node, item, breaks)
-        finally:
-            self.offers.muted -= over_rows

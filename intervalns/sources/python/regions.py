@@ -5,14 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from intervalns.sources.python.library import COUNTS
-from intervalns.sources.python.outline import (
-    Outline,
-    Part,
-    called,
-    is_norm,
-    is_product,
-    last_name,
-)
+from intervalns.sources.python.outline import Outline, Part
+from intervalns.sources.python.signs import called, is_norm, is_product, last_name
 from intervalns.sources.python.tensors import DTYPES
 
 _KEEPS_MATRIX = {

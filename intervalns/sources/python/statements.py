@@ -12,7 +12,7 @@ from intervalns.sources.python.foreign import Foreign
 from intervalns.sources.python.memory import Memory, Stop, same
 from intervalns.sources.python.objects import UNSET, Class, Function, List, Method, Scope
 from intervalns.sources.python.source import Source
-from intervalns.sources.python.unknowns import Inexact, derived, failed, held, imported
+from intervalns.sources.python.unknowns import Inexact, derived, failed, held, imported, uncounted
 from intervalns.sources.tables.survey import joined
 from intervalns.sources.tables.values import Unknown, Value
 
@@ -204,7 +204,11 @@ class Interpreter(Foreign):
                 self.produced(source, node.lineno)
             yield from operators.listed(source, self.memory.budget)
             return
-        while operators.truth(self.value(node.test)):
+        while truth := self.truth(self.value(node.test), node.lineno):
+            if isinstance(truth, Unknown) and truth.cause == "data":
+                raise Inexact("starts a loop that stops on a test of the numbers in the matrix")
+            if isinstance(truth, Unknown):
+                raise uncounted(truth)
             yield None
 
     def turn(self, node: Loop, item: Value, breaks: Jumps) -> None:

@@ -142,7 +142,7 @@ def constant(node: Node) -> Fraction:
     if node.op == "number":
         return node.value
     if node.shape or node.op not in (*_EXACT, "cast", "power") or node.value.denominator != 1:
-        raise Inexact(Unknown(node.line, "takes a number out of an array", cause="data"))
+        raise Inexact(Unknown(node.line, "depends on the numbers in the matrix", cause="data"))
     operands = [constant(operand) for operand in node.operands]
     try:
         if node.op == "power" and abs(node.value) < 256:

@@ -17,6 +17,9 @@ from intervalns.sources.python.tensors import Framework, Tensor
 from intervalns.sources.python.unknowns import Inexact, NotFollowed, failed
 from intervalns.sources.tables.values import Budget, Unknown, Value
 
+MAX_TRACED_WORK = 100_000
+"""For one call: about a thousand steps."""
+
 _HARMLESS = re.compile(
     r"compile|jit|grad|inference|script|cache|method|property|disable|export|override|dynamo"
     r"|profil|record_function|nvtx|checkpoint|beartype|typed|typecheck|tf\.function|named_call"
@@ -97,7 +100,7 @@ class Tracer(Interpreter):
         if not self.input:
             node = graph.argument(self.shape, self.dtype, line)
             self.input = node, self.memory.new_tensor(node, self.plan.framework)
-            self.memory.tracing = True
+            self.memory.tracing, self.memory.budget.left = True, MAX_TRACED_WORK
         return self.input[1]
 
     def statement(self, node: ast.stmt) -> None:

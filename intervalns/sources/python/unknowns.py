@@ -46,6 +46,15 @@ def held(values: Iterable[Value]) -> tuple[Value, ...]:
     return tuple(known.values())
 
 
+class Some(tuple[Value, ...]):
+    """Held by an unknown sequence: what its items may be, at any depth."""
+
+
+def some(items: Iterable[Value]) -> Some:
+    flat = (part for item in held(items) for part in (item if isinstance(item, Some) else [item]))
+    return Some(held(flat))
+
+
 @dataclass(eq=False)
 class MadeFrom:
     """Held by an unknown value that was computed from this one, and shares nothing with it."""

@@ -12,7 +12,7 @@ from intervalns.sources.tables.choice import choose
 from intervalns.sources.tables.survey import Survey
 from intervalns.sources.tables.values import MAX_DEPTH
 
-MAX_MIB = 1
+MAX_MIB = 2
 MAX_JSON_MIB = 16  # the largest certificate, and a notebook with its pictures
 
 

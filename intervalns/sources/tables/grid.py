@@ -36,7 +36,7 @@ def surveyed(source: Iterable[Line]) -> Survey:
     survey = Survey()
     lines, counts = [], []
     for number, raw in source:
-        survey.budget.spend(2 + 5 * len(raw))
+        survey.budget.spend(2 + 3 * len(raw))
         cells = [cell.translate(MINUS_SIGNS).strip().removeprefix("'") for cell in raw]
         filled = [cell for cell in cells if cell.strip("-:=")]
         if len(filled) == 2 and _STEPS.fullmatch(filled[0]) and _NUMBER.fullmatch(filled[1]):
@@ -105,7 +105,7 @@ def _parts(lines: list[Line]) -> tuple[Line, list[Line]]:
     named = [line for line in above if any(term_names(line.cells))]
     wide = [line for line in above[-1:] if sum(map(bool, line.cells)) > 1]
     header = (named or wide or [Line(0, [])])[-1]
-    stray = [line for line in body if not _is_data(line)]
+    stray = [lines[i] for i in sorted(set(range(data[0], data[-1])) - set(data))]
     stray += [line for line in above + below if _LOST.fullmatch(line.cells[-1])]
     if stray:
         raise InputError(

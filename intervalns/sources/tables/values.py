@@ -17,7 +17,7 @@ Cause = Literal["", "count", "data", "branch", "dtype"]
 """What is not known: a loop's length, a matrix's numbers, a branch's test, or which dtype it is."""
 
 MAX_DEPTH = 100
-MAX_WORK = 300_000
+MAX_WORK = 600_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ class Budget:
         if self.left < 0:
             raise InputError(
                 f"reading it is past the limit of {MAX_WORK} operations. "
-                "Put the table in a file of its own"
+                "Put the iteration or the table in a file of its own"
             )
 
 
