@@ -190,6 +190,7 @@ def test_it_refuses_where_torch_raises(find, normalise, step, shape, dtype):
         "x.T[0].zero_()",
         "torch.distributed.all_reduce(x)",
         "kernel(g, out=x)",
+        "torch.matmul(x @ x.T, x, out=x)",
         "x = x.div(2, rounding_mode='floor')",
         "x = x.to(torch.int8)",
         "x = x.to(config.dtype)",

@@ -148,7 +148,14 @@ def _apply(spellings: Spellings, name: str, args: list[Value], keywords: dict[st
         result = getattr(spellings, _NAMES[name])(*args, **named)
     except TypeError:  # an argument that is not followed
         raise Inexact from None
-    return result if out is None else spellings.overwrite(out, result)
+    if not isinstance(out, Tensor) or not isinstance(result, Tensor):
+        return result if out is None else spellings.overwrite(out, result)
+    if result.shape != out.shape:
+        raise Inexact("gives `out` an array of another shape than the result's")
+    factors = args[-2:] if spellings.torch and result.read().op in ("matmul", "addmm") else []
+    if any(isinstance(factor, Tensor) and factor.memory is out.memory for factor in factors):
+        raise Inexact("writes a product over one of its factors, which torch leaves undefined")
+    return spellings.overwrite(out, result)
 
 
 def operate(op: ast.AST, left: Value, right: Value, memory: Memory, line: int) -> Value:

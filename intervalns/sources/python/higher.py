@@ -91,7 +91,7 @@ class HigherOrder(Calls):
 
     def _each_matrix(self, function: Value, batch: Value, line: int) -> Value:
         """Follow the function on one matrix, and then give each of its results the batch's axis."""
-        if not isinstance(batch, Tensor):
+        if not isinstance(batch, Tensor) or not batch.shape:
             return self.apply(function, [batch], {}, line)
         whole, size = batch.read(), batch.shape[0]
         one = graph.argument(batch.shape[1:], batch.dtype, line)
