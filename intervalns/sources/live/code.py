@@ -43,7 +43,7 @@ class LiveCode:
         self._traces: dict[tuple[Shape, Dtype], Trace] = {}
         named, others = frameworks.candidates(inner)
         if not (self._choose(named) or self._choose(others)):
-            self.framework, self.device = [*named, *others][0], "cpu"
+            self._use([*named, *others][0], "cpu")
         self._follow_the_products()
 
     @property
@@ -59,7 +59,7 @@ class LiveCode:
     @property
     def shapes(self) -> Sequence[Shape]:
         """Code can treat large matrices apart, so they are traced too, though never computed."""
-        size = frameworks.framework(self.framework).LARGE_SIZE
+        size = self._framework.LARGE_SIZE
         return (size, 2 * size), (2 * size, size)
 
     def trace(self, shape: Shape, dtype: Dtype) -> Trace:
@@ -77,11 +77,11 @@ class LiveCode:
 
     def run(self, matrix: Array, dtype: Dtype) -> Run:
         """The same call, which also takes a complex matrix, as complex64."""
-        framework = frameworks.framework(self.framework)
+        framework = self._framework
         with self._users_code():
             argument = framework.from_numpy(matrix, dtype, self.device)
             before = framework.to_numpy(argument)
-            result = framework.call(self._bound.function, argument)
+            result = self._runner(argument)
             output, after = framework.to_numpy(result), framework.to_numpy(argument)
         if output is None:
             raise Refuses(f"it returns {type(result).__name__}, not one array")
@@ -89,7 +89,7 @@ class LiveCode:
         return Run(output, after is None or not np.array_equal(before, after, equal_nan=True))
 
     def _trace(self, shape: Shape, dtype: Dtype) -> Trace:
-        framework, matrix = frameworks.framework(self.framework), _sample(shape)
+        framework, matrix = self._framework, _sample(shape)
         try:
             with self._users_code():
                 argument = framework.from_numpy(matrix, dtype, self.device)
@@ -100,7 +100,7 @@ class LiveCode:
 
     def _trace_large(self, shape: Shape, dtype: Dtype) -> Trace:
         """It counts as refused only if a small matrix of the same proportions is."""
-        framework = frameworks.framework(self.framework)
+        framework = self._framework
         try:
             with self._users_code():
                 argument = framework.blank(shape, dtype, self.device)
@@ -119,11 +119,15 @@ class LiveCode:
             except (Exception, SystemExit) as error:
                 raise Refuses(self._lines.raised(error)) from error
 
+    def _use(self, name: str, device: str) -> None:
+        self.framework, self.device, self._framework = name, device, frameworks.framework(name)
+        self._runner = self._framework.runner(self._bound.function)
+
     def _choose(self, names: list[str]) -> bool:
         """Take the first framework in which it is traced, or else the first in which it runs."""
         runs = []
         for place in _places(names):
-            self.framework, self.device = place
+            self._use(*place)
             for shape, dtype in _FIRST_TRIES:
                 with suppress(Refuses, Unreadable):
                     self._trace(shape, dtype)
@@ -133,7 +137,7 @@ class LiveCode:
                     runs.append(place)
                     break
         if runs:
-            self.framework, self.device = runs[0]
+            self._use(*runs[0])
         return bool(runs)
 
     def _follow_the_products(self) -> None:

@@ -28,7 +28,8 @@ class Framework(Protocol):
     def to_numpy(self, array: Any) -> Array | None:
         """A copy in float64 or complex128. None if it is no array."""
 
-    def call(self, function: Callable[[Any], Any], argument: Any) -> Any: ...
+    def runner(self, function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        """The function as it is called for its real outputs."""
 
     def trace(self, function: Callable[[Any], Any], argument: Any, lines: Lines) -> Trace: ...
 

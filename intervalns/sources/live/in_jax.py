@@ -49,12 +49,19 @@ def to_numpy(array: Any) -> Array | None:
     return np.asarray(array).astype(np.complex128 if np.iscomplexobj(array) else np.float64)
 
 
-def call(function: Callable[[Any], Any], argument: Any) -> Any:
+def runner(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
     """Compiled whole if it can be, which is several times quicker than operation by operation."""
-    try:
-        return jax.jit(function, compiler_options=_QUICK_AND_LITERAL)(argument)
-    except _NEEDS_VALUES:
-        return function(argument)
+    current = jax.jit(lambda matrix: function(matrix), compiler_options=_QUICK_AND_LITERAL)
+
+    def run(argument: Any) -> Any:
+        nonlocal current
+        try:
+            return current(argument)
+        except _NEEDS_VALUES:
+            current = function
+            return function(argument)
+
+    return run
 
 
 def trace(function: Callable[[Any], Any], argument: Any, lines: Lines) -> Trace:

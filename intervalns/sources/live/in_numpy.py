@@ -51,8 +51,8 @@ def to_numpy(array: Any) -> Array | None:
     return np.asarray(array).astype(np.complex128 if np.iscomplexobj(array) else np.float64)
 
 
-def call(function: Callable[[Any], Any], argument: Array) -> Any:
-    return function(argument)
+def runner(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return function
 
 
 def trace(function: Callable[[Any], Any], argument: Array, lines: Lines) -> Trace:

@@ -42,9 +42,12 @@ def to_numpy(array: Any) -> Array | None:
     return result
 
 
-def call(function: Callable[[Any], Any], argument: Any) -> Any:
-    with _eager():
-        return function(argument)
+def runner(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def run(argument: Any) -> Any:
+        with _eager():
+            return function(argument)
+
+    return run
 
 
 def trace(function: Callable[[Any], Any], argument: Any, lines: Lines) -> Trace:

@@ -38,5 +38,6 @@ def result_of(func: Any, given: Mapping[str, Any], written: list[str]) -> Any:
 
     result = func(**{key: shrunk(item) for key, item in given.items()})
     if written:
-        return given[written[0]]
+        target = given[written[0]]
+        return target.resize_(grown(result).shape) if written == ["out"] else target
     return tuple(map(grown, result)) if isinstance(result, tuple) else grown(result)
