@@ -89,6 +89,9 @@ class Keeper:
         ("@dataclass\nclass C:\n    depth: int = 3\nns(g, C(depth=2).depth)", 2),
         ("import os\nns(g, int(os.environ.get('NS_STEPS', '6')))", 6),
         (PARSER + "p.add_argument('--ns-steps', default=6)\nns(g, p.parse_args().ns_steps)", 6),
+        ("from functools import partial\nfast = partial(ns, steps=9)", 9),
+        ("torch.utils.checkpoint.checkpoint(ns, g, 3)", 3),
+        ("torch.vmap(ns, in_dims=(0, None))(g, 3)", 3),
         ("for i in range(10**6):\n    ns(g, 3)", 3),
     ],
 )
@@ -144,7 +147,7 @@ def test_callers_that_disagree_are_told_apart_by_name(find):
 def test_the_origin_says_where_the_count_came_from(find):
     code = find("train.py", NS + OPTIMIZER).code
     assert code.name == "train.py:ns"
-    assert code.origin == "train.py, line 2; as line 17 calls it; line 10 gives 4 steps by default"
+    assert code.origin == "train.py, line 2; as line 17 calls it; 4 steps by default, on line 10"
 
 
 @pytest.mark.parametrize(
@@ -328,10 +331,10 @@ def test_a_loop_around_another_file_s_step_is_not_taken_for_five_steps(find):
     assert found.table.rows == (MUON,)
 
 
-def test_a_branch_on_size_gives_a_shape_that_takes_it(find):
-    found = find("train.py", NS.replace(NORM, f"{NORM}; steps -= min(x.shape) > 1024"))
-    assert {len(followed(found, shape).rows) for shape in found.code.shapes} == {9}
-    assert find("train.py", NS.replace(NORM, f"{NORM}; assert steps < 100")).code.shapes == []
+@pytest.mark.parametrize("test", ["min(x.shape) > 5000", "len(x) == 96", "x.numel() > 10**8"])
+def test_a_branch_on_size_gives_a_shape_that_takes_it(find, test):
+    found = find("train.py", NS.replace(NORM, f"{NORM}; steps -= {test}"))
+    assert {len(followed(found, shape).rows) for shape in found.code.shapes} == {9, 10}
 
 
 def test_an_inverse_root_is_named(find):

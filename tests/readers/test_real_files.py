@@ -49,7 +49,7 @@ def test_the_command_echoes_what_it_read(run):
     example = ROOT / "examples" / "train.py"
     outcome = run("certify", "--schedule", example, "--sigma-min", "0.002", "--delta", "0.32")
     assert outcome.status == 0
-    for part in ("train.py:newton_schulz", "line 6 gives 5 steps", "-4.775, 2.0315"):
+    for part in ("train.py:newton_schulz", "line 6; 5 steps by default", "-4.775, 2.0315"):
         assert part in outcome.out
 
 

@@ -41,6 +41,9 @@ def run(framework, text, matrix, dtype):
 
 
 TORCH_NORMS = [
+    "x = g / (g.norm().item() + 1e-7)",
+    "x = g / max(g.norm(), 1e-7)",
+    "x = 1 / (float(g.norm()) + 1e-7) * g",
     "x = g.bfloat16(); x /= x.norm() + 1e-7",
     "x = g.to(torch.bfloat16, copy=True); x.div_(x.norm().clamp(min=1e-7))",
     "x = g.T.contiguous().T; x.mul_(1 / (x.norm(p='fro') + 1e-7))",
@@ -68,6 +71,7 @@ TORCH_STEPS = [
     "t = torch.tensor([a, b, c]); s = x @ x.T; x = t[0] * x + (s * t[1] + t[2] * s @ s) @ x",
 ]
 ARRAY_NORMS = [
+    "x = g / max(float(lib.linalg.norm(g)), 1e-7)",
     NORMALISE,
     "x = g; x /= lib.linalg.norm(x, ord='fro', axis=(-2, -1), keepdims=True) + 1e-7",
     "x = g.astype(lib.float32); x = x / lib.maximum(lib.sqrt(lib.sum(x * x)), 1e-7)",
@@ -194,7 +198,7 @@ def test_it_refuses_where_torch_raises(find, normalise, step, shape, dtype):
         "x = x.div(2, rounding_mode='floor')",
         "x = x.to(torch.int8)",
         "x = x.to(config.dtype)",
-        "x = x / x.norm().item()",
+        "x = x / int(x.norm())",
         "x = x * (2 if x.sum() > 0 else 1)",
         "x = x * (2 if x.is_cuda else 1)",
         "assert x.norm() > 0",

@@ -22,13 +22,13 @@ def read(text: str, path: str, name: str | None, steps: int | None) -> Found:
     notebook = notebooks.read(text) if path.lower().endswith(".ipynb") else None
     candidates = Candidates(notebook.text if notebook else text, name, steps)
     if (code := candidates.code()) is None:
-        return Found(choose(candidates.survey, path, name))
+        return Found(choose(candidates.survey(), path, name))
     line = code.part.line if code.part.outer else code.line
     code.name = ":".join(filter(None, [os.path.basename(path), code.part.name]))
     code.place = f"{path}, line {line}" + (f"; {notebook.place(line)}" if notebook else "")
-    for hint in (code.part.name, None) if code.failure else ():
-        with suppress(InputError):
-            table = choose(candidates.survey, path, hint)
+    with suppress(InputError):
+        if code.failure:
+            table = choose(candidates.survey(code.part.name), path, None)
             code.table = os.path.join(os.path.dirname(path), table.name)
             return Found(table, code)
     return Found(None, code)

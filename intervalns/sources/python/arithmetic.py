@@ -27,6 +27,10 @@ def blame(value: Value) -> Inexact:
     return Inexact(value if isinstance(value, Unknown) else None)
 
 
+def _is_float(value: Value) -> bool:
+    return isinstance(value, Number) or (isinstance(value, Tensor) and value.is_float)
+
+
 class Arithmetic:
     """The operations of one framework, on one line."""
 
@@ -41,7 +45,8 @@ class Arithmetic:
     def node(self, x: Value, dtype: Dtype | None = None) -> Node:
         """An array's node; or a number's, as an operation in that dtype receives it."""
         if isinstance(x, Tensor):
-            return x.read()
+            rounded = x.is_float and not self.torch
+            return graph.cast(x.read(), dtype, self.line) if dtype and rounded else x.read()
         if not isinstance(x, Number) or dtype is None:
             raise blame(x)
         number = graph.number(x, self.line)
@@ -62,6 +67,7 @@ class Arithmetic:
 
     def common(self, *operands: Value) -> Dtype:
         arrays = [x for x in operands if isinstance(x, Tensor | Constants)]
+        arrays = [x for x in arrays if not _is_float(x)] or arrays
         if self.torch:  # an array of one number counts for as little as a Python number
             arrays = [x for x in arrays if x.shape] or arrays
         if not arrays:
@@ -76,14 +82,20 @@ class Arithmetic:
         if isinstance(x, Constants) or isinstance(y, Constants):
             return self.pairwise(x, y, lambda a, b: graph.entrywise(op, a, b, dtype, self.line))
         one, other = self.node(x, dtype), self.node(y, dtype)
-        if self.torch and op == "divide" and isinstance(x, Number):
+        if self.torch and op == "divide" and _is_float(x) and not _is_float(y):
             op, one, other = "multiply", graph.power(other, -1, self.line), one
-        elif self.torch and op == "multiply" and isinstance(x, Number):
+        elif self.torch and op == "multiply" and _is_float(x):
             pass
         elif self.torch:  # it rounds a lone number first, unless that scales from the right
             one = self._rounded(one, dtype)
             other = other if op in ("multiply", "divide") else self._rounded(other, dtype)
-        return self.made(graph.entrywise(op, one, other, dtype, self.line))
+        result = self.made(graph.entrywise(op, one, other, dtype, self.line))
+        return replace(result, is_float=_is_float(x) and _is_float(y))
+
+    def as_float(self, x: Value) -> Tensor:
+        """The Python float in an array of one number."""
+        node = graph.cast(graph.reshape(self.node(x), (), self.line), "fp64", self.line)
+        return replace(self.made(node), is_float=True)
 
     def _rounded(self, node: Node, dtype: Dtype) -> Node:
         return node if node.shape else graph.cast(node, dtype, self.line)
@@ -102,7 +114,8 @@ class Arithmetic:
             return self.pairwise(x, exponent, self._power_of_constants)
         if not isinstance(exponent := plain(exponent), Number):
             raise blame(exponent)
-        return self.made(graph.power(self.node(x), exponent, self.line))
+        result = self.made(graph.power(self.node(x), exponent, self.line))
+        return replace(result, is_float=x.is_float)
 
     def _power_of_constants(self, base: Node, exponent: Node) -> Node:
         return graph.power(base, plain(self.made(exponent)), self.line)

@@ -7,6 +7,7 @@ from fractions import Fraction
 from math import prod
 
 from intervalns.model.graph import Entrywise, Refuses
+from intervalns.sources.python import library
 from intervalns.sources.python.arithmetic import Arithmetic
 from intervalns.sources.python.memory import Memory
 from intervalns.sources.python.objects import List, Method
@@ -65,6 +66,7 @@ _OPERATORS: dict[type, str] = {
     ast.Pow: "pow",
     ast.MatMult: "matmul",
 }
+BUILTINS = {"float": "detach", "max": "maximum", "math.sqrt": "sqrt"}
 _SHIFTS: dict[str, Entrywise] = {"add": "add", "sub": "subtract"}
 _FINFO = {"bf16": (7, 126), "fp16": (10, 14), "fp32": (23, 126), "fp64": (52, 1022)}
 
@@ -94,6 +96,15 @@ def function(
     if name == "tensorflow.identity":
         short = "clone"
     return _apply(Spellings(memory, framework, line), short, args, keywords)
+
+
+def builtin(name: str, args: list[Value], memory: Memory, line: int) -> Value:
+    """Python's `float`, `max` or `math.sqrt`, of arrays of one number."""
+    spellings = Spellings(memory, _framework(args) or "numpy", line)
+    numbers = [spellings.item(x) if isinstance(x, Tensor) else x for x in args]
+    if not any(isinstance(number, Tensor) for number in numbers):
+        return library.function(name, numbers, {}, memory, line)
+    return _apply(spellings, BUILTINS[name], numbers, {})
 
 
 def packing(name: str, args: list[Value], memory: Memory, line: int) -> Value:
@@ -168,7 +179,9 @@ def operate(op: ast.AST, left: Value, right: Value, memory: Memory, line: int) -
 def operate_in_place(op: ast.AST, left: Array, right: Value, memory: Memory, line: int) -> Value:
     """`left += right`, which in JAX and Keras makes a new array, as it does of a numpy scalar."""
     framework = _framework([left])
-    scalar = framework == "numpy" and isinstance(left, Tensor) and not left.shape
+    scalar = isinstance(left, Tensor) and (
+        left.is_float or (framework == "numpy" and not left.shape)
+    )
     if framework in ("jax", "keras") or scalar:
         return operate(op, left, right, memory, line)
     return method(left, f"{_OPERATORS.get(type(op))}_", [right], {}, memory, line)

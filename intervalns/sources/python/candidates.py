@@ -1,7 +1,6 @@
 """The iterations of a file, and the one that a name means."""
 
 import ast
-from functools import cached_property
 
 from intervalns.model.errors import InputError, IntervalnsError
 from intervalns.model.graph import ancestors
@@ -38,11 +37,10 @@ class Candidates:
         self.program = Program(outline, Memory(budget), {*self.cores, *callers, *self.named})
         self._end = self.program.walk()
 
-    @cached_property
-    def survey(self) -> Survey:
-        """The file's tables."""
+    def survey(self, near: str = "") -> Survey:
+        """The file's tables, or those within a function and around it."""
         self.program.memory.restore(self._end)
-        return self.program.offers.survey()
+        return self.program.offers.survey(near)
 
     def code(self) -> StaticCode | None:
         """The one iteration that is meant, or None if a table is."""

@@ -27,6 +27,7 @@ _PROBES: list[tuple[Shape, Dtype]] = [
     ((48, 12), "fp32"),
     ((16, 16), "fp32"),
 ]
+_SIZES = 8
 _TORCH_ONLY = {"bfloat16", "half", "clamp", "addmm", "contiguous", "div_", "mul_", "mm", "t"}
 
 
@@ -80,17 +81,17 @@ class StaticCode:
 
     @cached_property
     def shapes(self) -> Sequence[Shape]:
-        """Large ones, past a size that the code compares with, if it then does something else."""
+        """Two of a real size, and any near a size that the code compares with and treats apart."""
         if self.probe is None:
             return []
-        usual = {self._signature(shape) for shape in ((8, 64), (48, 12), (16, 16))}
-        shapes = []
-        for limit in sorted(size for size in self._compared if 64 < size < 2**40):
-            for n in (isqrt(limit) + 1, limit + 1):
-                for shape in ((n, 2 * n), (2 * n, n)):
-                    if (found := self._signature(shape)) not in usual:
-                        usual.add(found)
-                        shapes.append(shape)
+        shapes: list[Shape] = [(768, 3072), (4096, 1024)]
+        sizes = sorted(size for size in self._compared if 16 < size < 2**40)[:_SIZES]
+        usual = {self._signature(shape) for shape in ((8, 64), (48, 12), *shapes) if sizes}
+        for n in (n for size in sizes for n in (size, size + 1, isqrt(size) + 1)):
+            for shape in ((n, 2 * n), (2 * n, n)):
+                if (found := self._signature(shape)) not in usual:
+                    usual.add(found)
+                    shapes.append(shape)
         return shapes
 
     def _signature(self, shape: Shape) -> object:
@@ -126,7 +127,7 @@ class StaticCode:
                     reason = f"calls it with other arguments than line {lines[1]} does"
                 cause: Cause = "count" if theirs.count != tracer.count else ""
                 raise NotFollowed(Unknown(lines[0], reason, cause=cause))
-        self._compared = tracer.compared
+        self._compared = tracer.compared - {*tracer.shape}
         self._describe(plan, tracer)
         return plan
 
@@ -215,7 +216,8 @@ class StaticCode:
         if plan.call and plan.call.line:
             notes.append(f"as line {plan.call.line} calls it")
         if isinstance(tracer.count, Default):
-            notes.append(f"line {tracer.count.line} gives {count(tracer.count, 'step')} by default")
+            place = "" if tracer.count.line == self.part.line else f", on line {tracer.count.line}"
+            notes.append(f"{count(tracer.count, 'step')} by default{place}")
         if plan.call and plan.call.assumed:
             notes.append(f"with the defaults of {', '.join(plan.call.assumed)}")
         for line in sorted(tracer.memory.narrowed):

@@ -13,6 +13,7 @@ from intervalns.sources.python.objects import (
     Super,
     as_default,
 )
+from intervalns.sources.python.tensors import Tensor
 from intervalns.sources.python.unfollowed import Site, Unfollowed
 from intervalns.sources.python.unknowns import (
     Inexact,
@@ -47,6 +48,8 @@ class Foreign(Unfollowed):
             return result
         if name == "numpy.sqrt" and not isinstance(next(iter(args), None), arrays.Array):
             name = "math.sqrt"
+        if name in arrays.BUILTINS and any(isinstance(arg, Tensor) for arg in args):
+            return arrays.builtin(name, args, self.memory, line)
         if name in ("einops.pack", "einops.unpack") and not keywords:
             return arrays.packing(name, args, self.memory, line)
         if arrays.framework_of(name):

@@ -102,7 +102,8 @@ class Layout(Arithmetic):
         return isinstance(self._array(x), Tensor)
 
     def item(self, x: Value) -> Value:
-        return plain(self._array(x))
+        of_input = any(node.op == "input" for node in graph.ancestors(self.node(x)))
+        return self.as_float(x) if of_input else plain(x)
 
     def tolist(self, x: Value) -> Value:
         if not isinstance(x, Constants):

@@ -77,9 +77,14 @@ class Offers:
         unpacking.scope = scope
         self.skipped.update(map(scope.cell, names))
 
-    def survey(self) -> Survey:
+    def survey(self, near: str = "") -> Survey:
+        """Of all the values, or only of those within a function and around it."""
+
+        def wanted(name: str) -> bool:
+            return name.startswith(near) or near.startswith(name)
+
         survey = Survey(self.memory.budget)
-        for scope in self._scopes:
+        for scope in (scope for scope in self._scopes if wanted(scope.name)):
             fields = Fields()
             for name, cell in scope.cells.items():
                 if cell.value is not UNSET and cell not in self.skipped:
@@ -90,9 +95,11 @@ class Offers:
                 scope.name, fields, firm=bool(scope.name) and not is_class
             )
         for name, keywords, line in self._keywords:
-            survey.loose += survey.add_fields(name, self._fields(keywords, {}, line))
+            if wanted(name):
+                survey.loose += survey.add_fields(name, self._fields(keywords, {}, line))
         for name, line, value, meant in (*self._values, *self._unpacked()):
-            survey.add(name, line, self._freeze(value), meant=meant)
+            if wanted(name):
+                survey.add(name, line, self._freeze(value), meant=meant)
         # What overrides a default table is a table, whatever it is called.
         tables = {e.name for e in survey.entries if e.candidate} & self._defaults
         last_names = {name.rpartition(".")[2] for name in tables}

@@ -60,6 +60,8 @@ class Outline:
         self._seen: set[Part] = set()
         for part in self.parts.values():
             self._find_loops(part, 0)
+        sure = {p for p in self.loops if self.is_evident(p) or self.has(p.nodes, is_gram)}
+        self.loops = {p: loops for p, loops in self.loops.items() if p in sure or not sure}
         stepped = {h for part in self.loops for h in self.helpers(part.nodes)}
         self.unrolled = [
             part

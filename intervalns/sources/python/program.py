@@ -19,12 +19,13 @@ from intervalns.sources.python.objects import (
     Instance,
     List,
     Method,
+    Partial,
     Scope,
 )
 from intervalns.sources.python.offering import Offering
 from intervalns.sources.python.outline import Outline, Part
 from intervalns.sources.python.signs import last_name
-from intervalns.sources.python.unknowns import derived
+from intervalns.sources.python.unknowns import derived, name_of
 from intervalns.sources.tables.values import Unknown, Value
 
 MAX_CALLS = 40
@@ -61,6 +62,8 @@ class Program(Offering):
         self._functions: dict[Definition, Function] = {}
         self._instances: dict[Class, list[tuple[Instance, Cell]]] = {}
         self._entered: set[tuple[Definition, Instance | None]] = set()
+        self._partials: dict[Partial, int] = {}
+        """Those that the file makes, with the line, as long as it has not called them."""
         self._fruitless: Counter[Definition] = Counter()
         self._outside = self._dormant = False
 
@@ -92,6 +95,9 @@ class Program(Offering):
         for node, calls in self.calls.items():
             lines = {call.line for call in calls}
             calls += [call for call in first[node] if call.line not in lines]
+        self._dormant = False
+        for unused, line in list(self._partials.items()):
+            self.maybe(Unknown(line), partial(self.apply, unused, [], {}, line))
         return self.memory.since(0)
 
     def _next_root(self) -> tuple[Function, Instance | None] | None:
@@ -164,6 +170,24 @@ class Program(Offering):
         if not (part and part.replaced):
             self._functions[node] = function
         return function
+
+    def apply(
+        self,
+        callee: Value,
+        args: list[Value],
+        keywords: dict[str, Value],
+        line: int,
+        used: bool = True,
+    ) -> Value:
+        if isinstance(callee, Partial):
+            self._partials.pop(callee, None)
+        result = super().apply(callee, args, keywords, line, used)
+        if name_of(callee) == "functools.partial" and isinstance(result, Partial):
+            self._partials[result] = line
+        elif isinstance(callee, Unknown | Method) and args[1:] and isinstance(args[0], Function):
+            # Such as `checkpoint(f, x, 3)`, which calls its first argument with the others.
+            self.maybe(Unknown(line), partial(self.apply, args[0], args[1:], keywords, line))
+        return result
 
     def created(self, instance: Instance) -> None:
         self.memory.write(alive := Cell(), None, 0)

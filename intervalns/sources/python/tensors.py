@@ -62,6 +62,8 @@ class Tensor:
     dtype: Dtype
     framework: Framework
     view: View | None = None
+    is_float: bool = False
+    """Whether it is a Python float, as `norm.item()` gives."""
 
     def read(self) -> Node:
         if self.view is None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from intervalns.sources.python import arrays
 from intervalns.sources.python.higher import HigherOrder
-from intervalns.sources.python.objects import Super
+from intervalns.sources.python.objects import Function, Partial, Super
 from intervalns.sources.python.tensors import Tensor
 from intervalns.sources.python.unknowns import Inexact, MadeFrom, held, some
 from intervalns.sources.tables.shapes import names_table
@@ -71,8 +71,11 @@ class Unfollowed(HigherOrder):
             return [*contents(owner or first, first), *site.args[1:]]
         if site.short in _REORDERS:
             return [some(item for each in (owner, *site.args) for item in contents(each))]
-        views = [each for each in held([owner, first]) if isinstance(each, arrays.Array)]
-        return [*views, MadeFrom((owner, first))]
+        # A view of an array, or a wrapper of a function.
+        parts = [
+            x for x in held([owner, first]) if isinstance(x, arrays.Array | Function | Partial)
+        ]
+        return [*parts, MadeFrom((owner, first))]
 
     def _changed(self, site: Site, used: bool) -> list[Value]:
         """A call whose result is used is taken to change nothing, unless its name says it does."""

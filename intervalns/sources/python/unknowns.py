@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from fractions import Fraction
 
 from intervalns.sources.tables.values import Cause, Unknown, Value, is_passed
 
@@ -37,12 +38,17 @@ def name_of(value: Value) -> str:
 
 
 def held(values: Iterable[Value]) -> tuple[Value, ...]:
-    """What these values may be, each once. An unknown one stands for those that it holds."""
-    known = {}
+    """What these values may be, each once. An unknown one stands for those that it holds.
+
+    Of what cannot be changed, a few are enough to tell whether it is a table.
+    """
+    known, samples = {}, 0
     for value in values:
-        plain = not isinstance(value, Unknown) or isinstance(value, Imported)
-        for part in (value,) if plain else value.holds:
+        for part in value.holds if type(value) is Unknown else (value,):
+            if type(part) in _UNCHANGING and (samples := samples + 1) > _SAMPLES:
+                continue
             known[id(part)] = part
+    known.pop(id(None), None)
     return tuple(known.values())
 
 
@@ -60,6 +66,10 @@ class MadeFrom:
     """Held by an unknown value that was computed from this one, and shares nothing with it."""
 
     source: Value
+
+
+_UNCHANGING = {int, bool, Fraction, str, MadeFrom}
+_SAMPLES = 6
 
 
 def derived(
