@@ -40,7 +40,7 @@ def floor(degree: int, steps: int, sigma: Interval) -> Floor | None:
 
     It is the best row's to about six digits, unless the search reaches its limit first. None for a
     degree other than 3 or 5, for a range that is one point or is not positive, and where nothing
-    above 0 is shown, as is usual when the best row's delta is below 1e-4.
+    above 0 is shown, as is usual when the best row's delta is below 0.001.
     """
     if degree not in DEGREES or not 0 < sigma[0] < sigma[1]:
         return None
