@@ -128,6 +128,10 @@ def test_a_fault_has_its_line_and_an_input(script, parts, code, line):
     assert first.example.entries
 
 
+def test_the_smallest_input_is_shown(script):
+    assert audit(run=script(normalise="")).findings[0].example.entries == [[2]]
+
+
 @pytest.mark.parametrize("parts", [parts for parts, *_ in FAULTS])
 def test_no_fault_passes_when_it_is_only_measured(script, parts):
     hidden = {**parts, "step": parts.get("step", UNFUSED) + "; x.data_ptr()"}

@@ -122,6 +122,8 @@ np.multiply(x, 2, out=x.copy(), where=np.eye(8, 16) > 0)
 np.multiply(x, 2, out=np.ones(x.shape))
 x.reshape(16, 8, order="F")
 x + np.tanh(x).copy()
+y = x.copy(); np.nan_to_num(y, copy=False); return y
+y = x.copy(); np.dot(x @ x.T, x, y); return y
 """,
 }
 

@@ -31,8 +31,15 @@ _MAKERS = (
 )
 """numpy has no protocol for these, so they are replaced while a trace lasts."""
 
+_VIEWS = {
+    "T", "mT", "transpose", "matrix_transpose", "swapaxes", "moveaxis", "reshape", "ravel", "view",
+    "squeeze", "expand_dims", "broadcast_to", "atleast_2d", "an index", "diagonal", "diag", "real",
+    "conj", "conjugate", "astype", "array", "asarray", "asanyarray", "ascontiguousarray",
+}  # fmt: skip
+"""What can give back its argument's memory without having changed it."""
+
 _DESCRIPTIONS = {"shape", "ndim", "dtype", "size", "flags", "strides", "itemsize", "nbytes"}
-_SHAPE_QUESTIONS = {"shape", "ndim", "size", "iscomplexobj", "isrealobj", "result_type", "len"}
+_SHAPE_QUESTIONS = {"shape", "ndim", "size", "iscomplexobj", "isrealobj", "result_type"}
 
 
 def from_numpy(matrix: Array, dtype: Dtype, device: str = "cpu") -> Array:
@@ -60,9 +67,9 @@ def trace(function: Callable[[Any], Any], argument: Array, lines: Lines) -> Trac
     tracer = _Tracer(Memory(_view(argument), argument, start), lines)
     with tracer.replacing_makers():
         result = function(_Traced(argument, tracer))
-    if type(result) is not _Traced:
-        raise Unreadable("its result does not come from the argument by traced operations")
-    return tracer.memory.trace(_view(result.real_array), lines.first)
+    if not isinstance(result, np.ndarray):
+        raise values.not_one_array(result)
+    return tracer.memory.trace(_view(_unwrapped(result)), lines.first)
 
 
 def _view(array: Array) -> View:
@@ -119,12 +126,13 @@ class _Tracer:
             result = np.asarray(result)
             if target is not None and type(target) is not _Traced:
                 self.memory.escape(values.not_traced("`out` with an array from elsewhere", line))
-            if target is not None or not self.memory.holds(_view(result)):
+            if not (name in _VIEWS and self.memory.holds(_view(result))):
                 call = Call(given, options, operands, result, line)
                 compute = (
                     partial(unwritten, line) if "empty" in name else partial(translate, name, call)
                 )
                 self.memory.write(_view(result), result, compute, line)
+            self.memory.note_view(_view(result), line)
             return _Traced(result, self)
 
     def _read(self, item: Any, line: int) -> Value:

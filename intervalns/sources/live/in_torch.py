@@ -52,11 +52,12 @@ def runner(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 def trace(function: Callable[[Any], Any], argument: Any, lines: Lines) -> Trace:
     start = graph.argument(tuple(argument.shape), values.dtype_of(argument.dtype, 0), lines.first)
+    _mark_orientation(argument)
     memory = Memory(_view(argument), argument, start)
     with _eager(), _Exits(memory, lines), _Operations(memory, lines):
         result = function(argument)
     if not isinstance(result, torch.Tensor):
-        raise Unreadable("its result is not a tensor")
+        raise values.not_one_array(result)
     return memory.trace(_view(result), lines.first)
 
 
@@ -73,6 +74,12 @@ def _eager() -> Iterator[None]:
 def _view(tensor: Any) -> View:
     block = tensor.untyped_storage().data_ptr()
     return View(block, tensor.storage_offset(), tensor.dtype, tuple(tensor.shape), tensor.stride())
+
+
+def _mark_orientation(tensor: Any) -> None:
+    """A 1 x 1 matrix would have its transpose's strides. They are free, so make them differ."""
+    if tensor.shape == (1, 1) and tensor.stride(0) == tensor.stride(1):
+        tensor.as_strided_((1, 1), (2, 1))
 
 
 def _tensors(item: Any) -> list[Any]:
@@ -109,17 +116,20 @@ class _Operations(_dispatch.TorchDispatchMode):  # type: ignore[misc]
         with self:  # in inference mode, an operation such as matmul arrives whole
             if (result := func.decompose(*args, **kwargs)) is not NotImplemented:
                 return result
-        if func.is_view or torch.Tag.inplace_view in func.tags:
-            return func(*args, **kwargs)
         stack = current_stack()
         line, name = self.lines.of(stack), func.overloadpacket.__name__.removesuffix("_")
+        if func.is_view or torch.Tag.inplace_view in func.tags or name == "_unsafe_view":
+            result = func(*args, **kwargs)
+            for each in _tensors(result):
+                self.memory.note_view(_view(each), line)
+            return result
         if name in PRODUCTS:
             self.lines.note_product(stack)
         schema = func._schema.arguments
         given = {**dict(zip((each.name for each in schema), args, strict=False)), **kwargs}
         written = [each.name for each in schema if each.alias_info and each.alias_info.is_write]
         traced = any(self.memory.holds(_view(each)) for each in _tensors([*given.values()]))
-        if name == "_unsafe_view" or (meaning := _meaning(func, name, traced, line)) is None:
+        if (meaning := _meaning(func, name, traced, line)) is None:
             return func(*args, **kwargs)
         tensors = {key: item for key, item in given.items() if isinstance(item, torch.Tensor)}
         operands = {key: self._read(item, line) for key, item in tensors.items()}
@@ -128,6 +138,7 @@ class _Operations(_dispatch.TorchDispatchMode):  # type: ignore[misc]
         if not outputs and result is not None:
             self.memory.escape(values.leaves_the_framework(line))
         for place, output in enumerate(outputs):
+            _mark_orientation(output)
             call = Call(given, operands, output, place, "self" in written, line)
             self.memory.write(_view(output), output, partial(meaning, call), line)
         return result

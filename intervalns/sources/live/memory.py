@@ -56,6 +56,11 @@ class Memory:
     def holds(self, view: View) -> bool:
         return view.block in self._held
 
+    def note_view(self, view: View, line: int) -> None:
+        """Reading a view as it is made gives its transpose the right line."""
+        if self.holds(view):
+            self.read(view, line)
+
     def read(self, view: View, line: int) -> Value:
         """What the view holds. Until the next write to its block, that is always one node."""
         seen = self._seen.setdefault(view.block, {})
@@ -127,7 +132,7 @@ def _seen_through(view: View, whole: View, node: Node, line: int) -> Node | None
     ways = [(s, t) for t, s in product(targets, sources) if s.order() == t.order()]
     if not ways:
         return None
-    source, target = min(ways, key=lambda way: way[0].shape != way[1].shape)
+    source, target = min(ways, key=lambda way: (way[0].shape != way[1].shape, way[0] != way[1]))
     if source is not whole:
         node = graph.transpose(node, line)
     node = graph.reshape(node, target.shape, line)

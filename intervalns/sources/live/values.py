@@ -56,6 +56,12 @@ def leaves_the_framework(line: int) -> Unreadable:
     )
 
 
+def not_one_array(result: object) -> Unreadable:
+    return Unreadable(
+        f"it returns {type(result).__name__}. Audit a lambda that returns the matrix alone"
+    )
+
+
 def dtype_of(dtype: object, line: int) -> Dtype:
     """Our name for a dtype of any framework."""
     name = str(dtype).removeprefix("torch.")
