@@ -198,6 +198,12 @@ IN_A_METHOD = """
         (IN_A_METHOD, "Muon.step"),
         (IN_A_METHOD.replace("g.half()", "(g + buffer).half()"), "Muon.step"),
         (
+            IN_A_METHOD.replace("g.half()", "g.half(); x = x.flatten(1).view(len(x), -1)"),
+            "Muon.step",
+        ),
+        (IN_A_METHOD.replace("x = g.half()", "g = g / (1 - 0.9**t); x = g.half()"), "Muon.step"),
+        (IN_A_METHOD.replace("x = g.half()", "y = g.half(); x = y"), "Muon.step"),
+        (
             """
             def steps(x):
                 for a, b, c in [<M>, <Q>]:
@@ -276,6 +282,12 @@ def test_the_iteration_is_found_with_its_cast_and_its_normalisation(find, text, 
     iteration = followed(found, shape)
     assert found.code.name == f"train.py:{name}".rstrip(":")
     assert (iteration.rows, iteration.dtype, iteration.greatest) == ((MUON, QUINTIC), "fp16", 1)
+
+
+def test_a_cast_before_the_lines_that_are_read_is_not_left_out(find):
+    casts = "if fast: x = g.half()\n" + " " * 20 + "else: x = buffer.half()"
+    found = find("train.py", filled(IN_A_METHOD.replace("x = g.half()", casts)))
+    assert "whose input cannot be told" in why_not(found)
 
 
 def test_several_iterations_are_listed_and_nothing_else(find):

@@ -41,6 +41,8 @@ def run(framework, text, matrix, dtype):
 
 
 TORCH_NORMS = [
+    "x = g / (g.norm(p=float('inf')) * 4)",
+    "x = g / torch.max(g.norm(p=1), g.abs().max())",
     "x = g / (g.norm().item() + 1e-7)",
     "x = g / max(g.norm(), 1e-7)",
     "x = 1 / (float(g.norm()) + 1e-7) * g",
@@ -60,6 +62,7 @@ TORCH_NORMS = [
     "x = torch.empty_like(g); torch.div(g, g.norm() + torch.finfo(g.dtype).eps, out=x)",
 ]
 TORCH_STEPS = [
+    "y = x[None]; s = y.bmm(y.mT); x = y.baddbmm(b * s + c * s @ s, y, beta=a).squeeze(0)",
     "s = x @ x.mT; x = torch.addmm(x, torch.addmm(s, s, s, beta=b, alpha=c), x, beta=a)",
     "s = torch.mm(x, x.t()); x = x.addmm(s.addmm(s, s, beta=b, alpha=c), x, beta=a)",
     "s = x.T @ x; x = x @ (a * torch.eye(len(s), dtype=x.dtype) + s @ (c * s) + b * s)",

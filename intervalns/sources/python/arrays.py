@@ -37,7 +37,6 @@ _SYNONYMS = {
     "matrix_transpose": "t adjoint",
     "is_complex": "iscomplexobj",
     "reshape": "view",
-    "view_as": "reshape_as",
     "unsqueeze": "expand_dims",
     "expand": "broadcast_to",
     "sub": "subtract",

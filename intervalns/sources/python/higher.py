@@ -51,10 +51,6 @@ class HigherOrder(Calls):
                 return self._fold(
                     lambda x, i: self.apply(body, [i, x], {}, line), carry, steps, line
                 )
-            case "functools.reduce", [body, items, carry]:
-                return self._fold(
-                    lambda *pair: self.apply(body, [*pair], {}, line), carry, items, line
-                )
             case "scan", [body, *rest]:
                 named = dict(zip(("init", "xs", "length"), rest, strict=False)) | keywords
                 if not named.get("reverse"):

@@ -75,14 +75,8 @@ class Layout(Arithmetic):
         made.memory.value = Unknown(self.line, "makes an array that is read before it is filled")
         return made
 
-    def zeros_like(self, x: Value, dtype: Value = None) -> Value:
-        return self.zeros(self._array(x).shape, dtype=dtype or _NAMES[x.dtype])
-
     def empty_like(self, x: Value, dtype: Value = None) -> Value:
         return self.empty(self._array(x).shape, dtype=dtype or _NAMES[x.dtype])
-
-    def new_empty(self, x: Value, *shape: Value, dtype: Value = None) -> Value:
-        return self.empty(*shape, dtype=dtype or _NAMES[self._array(x).dtype])
 
     def size(self, x: Value, dim: Value = None) -> Value:
         if not isinstance(x, Tensor | Constants):
@@ -149,13 +143,9 @@ class Layout(Arithmetic):
             lambda node: graph.reshape(node, old, self.line),
         )
 
-    def view_as(self, x: Value, other: Value) -> Value:
-        return self.reshape(x, self._array(other).shape)
-
-    def flatten(self, x: Value, start_dim: Value = 0, end_dim: Value = -1) -> Value:
+    def flatten(self, x: Value, start_dim: Value = 0) -> Value:
         shape = self._array(x).shape
-        start, end = self._axis(start_dim, len(shape)), self._axis(end_dim, len(shape))
-        return self.reshape(x, *shape[:start], -1, *shape[end + 1 :])
+        return self.reshape(x, *shape[: self._axis(start_dim, len(shape))], -1)
 
     def unsqueeze(self, x: Value, dim: Value) -> Value:
         shape, axes = list(self._array(x).shape), self._integers(dim)
@@ -173,9 +163,6 @@ class Layout(Arithmetic):
         padded = (1,) * (len(new) - len(old)) + old
         new = tuple(m if n == -1 else n for m, n in zip(padded, new, strict=False))
         return self.viewed(x, lambda node: graph.reshape(node, new, self.line), None)
-
-    def expand_as(self, x: Value, other: Value) -> Value:
-        return self.expand(x, self._array(other).shape)
 
     def diagonal(self, x: Value, offset: Value = 0, dim1: Value = 0, dim2: Value = 1) -> Value:
         rank = len(self._array(x).shape)

@@ -19,7 +19,7 @@ from intervalns.sources.python.source import Source
 
 Owner = ast.Module | ast.FunctionDef | ast.AsyncFunctionDef
 
-_FOLDS = {"fori_loop", "scan", "while_loop", "reduce"}
+_FOLDS = {"fori_loop", "scan", "while_loop"}
 _NAMED = re.compile(
     r"(?i)newton|schul|polar|orthogonali[sz]|zero(?:th)?_?power|msign|(?:^|_)ns(?:\d|_|$)"
 )

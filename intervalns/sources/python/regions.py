@@ -9,9 +9,11 @@ from intervalns.sources.python.outline import Outline, Part
 from intervalns.sources.python.signs import called, is_norm, is_product, last_name
 from intervalns.sources.python.tensors import DTYPES
 
+_CASTS = {*DTYPES, "to", "type", "type_as", "astype", "cast"}
 _KEEPS_MATRIX = {
-    *DTYPES, "to", "type_as", "astype", "cast", "clone", "copy", "detach", "contiguous", "T", "mT",
-    "t", "transpose", "swapaxes", "div", "div_", "mul", "mul_", "normalize", "abs", "square", "pow",
+    *_CASTS, "clone", "copy", "detach", "contiguous", "T", "mT", "t", "transpose", "swapaxes",
+    "view", "reshape", "flatten", "squeeze", "unsqueeze",
+    "div", "div_", "mul", "mul_", "normalize", "abs", "square", "pow",
 }  # fmt: skip
 """Methods whose result is still the same matrix, or its entries' sizes."""
 
@@ -53,16 +55,24 @@ def region_of(outline: Outline, part: Part, anchors: list[ast.AST]) -> Region | 
         if not isinstance(source, ast.Name):
             break
         values = list(_values_of(source.id, own(statement)))
-        bases = {ast.dump(base): base for value in values if (base := _matrix_in(value))}
-        if len(bases) > 1 or any(
-            v in bases.values() and not isinstance(v, ast.Name) for v in values
-        ):
-            break
-        if bases and not isinstance(statement, ast.Assign) and ast.dump(source) not in bases:
+        bases = {ast.dump(_matrix_in(value)): _matrix_in(value) for value in values}
+        names = {last_name(node) for value in values for node in ast.walk(value)}
+        matters = bool(names & _CASTS) or any("norm" in name for name in names)
+        if len(bases) > 1 and matters:
+            return None
+        renames = isinstance(statement, ast.Assign) and isinstance(statement.value, ast.Name)
+        if len(bases) > 1 or not (renames or all(_only_moves(v, matters) for v in values)):
             break
         source, start = next(iter(bases.values()), source), statement
     result = _result(own(end), anchors, normalised)
     return Region(source, start, end, result) if result else None
+
+
+def _only_moves(value: ast.expr, matters: bool) -> bool:
+    """Whether a value is the same matrix as before. Scaling counts only beside a cast or a norm."""
+    scales = any(isinstance(node, ast.Mult | ast.Div) for node in ast.walk(value))
+    scales = scales or called(value) in ("mul", "mul_", "div", "div_")
+    return _matrix_in(value) is not value and (matters or not scales)
 
 
 def _before(outline: Outline, owner: ast.AST, anchor: ast.AST) -> Iterator[tuple[Block, ast.stmt]]:

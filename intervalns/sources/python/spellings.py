@@ -11,7 +11,7 @@ from intervalns.model.graph import Reduction, Refuses
 from intervalns.sources.python.arithmetic import HALF, blame
 from intervalns.sources.python.layout import Layout
 from intervalns.sources.python.operators import truth
-from intervalns.sources.python.tensors import Diagonal, Tensor, promoted
+from intervalns.sources.python.tensors import Tensor, promoted
 from intervalns.sources.python.unknowns import Inexact, name_of
 from intervalns.sources.tables.values import Value
 
@@ -127,9 +127,6 @@ class Spellings(Layout):
     def sum(
         self, x: Value, dim: Value = None, keepdim: Value = False, dtype: Value = None
     ) -> Value:
-        if isinstance(x, Diagonal) and dim == -1 and dtype is None:
-            total = self._reduced("trace", x.matrix, (-2, -1), False)
-            return self.unsqueeze(total, -1) if truth(keepdim) else total
         return self._reduced("sum", self.asarray(self._array(x), dtype), dim, keepdim)
 
     def mean(self, x: Value, dim: Value = None, keepdim: Value = False) -> Value:
@@ -176,13 +173,9 @@ class Spellings(Layout):
         axes = [self._axis(axis, rank) for axis in self._integers(dim)]
         if p in ("fro", None):
             return self.vector_norm(x, 2, dim, keepdim)
-        if axes != [rank - 2, rank - 1]:
-            raise Inexact
-        if p == 2:
-            return self._reduced("spectral-norm", x, dim, keepdim)
-        if p != 1 and not name_of(p).endswith(".inf"):
+        if p != 2 or axes != [rank - 2, rank - 1]:
             raise blame(p)
-        return self.amax(self.sum(self.abs(x), -2 if p == 1 else -1, True), dim, keepdim)
+        return self._reduced("spectral-norm", x, dim, keepdim)
 
     def norm(
         self,
