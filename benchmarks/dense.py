@@ -1,10 +1,11 @@
-"""Measure the default designs on dense bf16 matrices in torch, beside two with less margin.
+"""The tables of docs/dense.md and docs/design.md: schedules on dense matrices. Nothing is proved.
 
-    python benchmarks/dense.py [--trials N] [GRADIENTS.safetensors ...]
+    python benchmarks/dense.py [--trials N] [MOMENTA.safetensors ...]
 
-Each design runs as `intervalns design --format torch` prints it: a single row in torch's own Muon,
-a table in the fused kernel. A cell has the least singular value of the output on the directions
-that the design serves, the greatest on any, and how many outputs passed 2. Nothing here is a proof.
+The first table has the share of a fresh sample of the Kronecker family that passes 2. In the
+second, each design runs in torch as `intervalns design --format torch` prints it. A cell has the
+least singular value of the output on the directions that the design serves, the greatest on any,
+and how many outputs passed 2.
 """
 
 import argparse
@@ -15,22 +16,42 @@ from math import inf
 import torch
 from safetensors import safe_open
 
-from intervalns.commands.design import design
-from intervalns.render import design_code as source
-from intervalns.results.design import Design
+from intervalns import Design, Schedule, design, load_schedule
+from intervalns.render.design_code import source
+from intervalns.search.uncertified_dense.running import Runner
+from intervalns.search.uncertified_dense.samples import Sample, drawn
+from intervalns.sources.options import floats
 
 Orthogonalize = Callable[[torch.Tensor], torch.Tensor]
 
 ROUNDING = 2**-8
 """Normalising in bf16 can move a singular value this far, so nearer sigma-min none is served."""
 
-SHAPES = [(2, 2), (1, 7), (3, 5), (8, 64), (64, 64), (96, 48), (128, 512)]
+SHAPES = [(2, 2), (1, 7), (3, 5), (8, 64), (64, 64), (96, 48), (48, 192)]
+SIZES = 16, 64, 256, 1024
+SAMPLE = 500_000
 
 
-def in_torch(found: Design, guarded: Design) -> Orthogonalize:
-    """The printed snippet as a function. An ideal design is run in bf16 as a guarded one is."""
+def failing_share(schedule: Schedule, norm_factor: float, kernel: str, size: int) -> str:
+    sample = Sample("kronecker", (size, size), SAMPLE, seed="benchmark")
+    stages = [floats("bf16", kernel).stage(schedule, schedule.index(k)) for k in range(5)]
+    outputs = Runner(sample.pattern).after(stages, drawn(sample, "bf16", norm_factor)[1])
+    return f"{100 * (sample.pattern.greatest(outputs) > 2).mean():.2g}"
+
+
+def print_shares(schedules: dict[str, tuple[Schedule, float]]) -> None:
+    print("| Schedule | Kernel |", " | ".join(map(str, SIZES)), "|")
+    print("|---" * (len(SIZES) + 2) + "|")
+    for kernel in ("fused", "unfused"):
+        for name, (schedule, norm_factor) in schedules.items():
+            shares = [failing_share(schedule, norm_factor, kernel, size) for size in SIZES]
+            print(f"| {name} | {kernel} |", " | ".join(shares), "|", flush=True)
+
+
+def in_torch(found: Design) -> Orthogonalize:
+    """The printed snippet as a function."""
     names: dict = {}
-    exec("\n".join(source.torch(replace(found, bf16=guarded.bf16))), names)
+    exec(source(found, "torch"), names)
     if "orthogonalize" in names:
         return names["orthogonalize"]
 
@@ -45,10 +66,16 @@ def in_torch(found: Design, guarded: Design) -> Orthogonalize:
     return muon_update
 
 
-def rank_one(trials: int) -> Iterator[torch.Tensor]:
+def low_rank(trials: int) -> Iterator[torch.Tensor]:
+    """Of rank 1, 2 or 3."""
     for trial in range(trials):
-        rows, columns = SHAPES[trial % len(SHAPES)]
-        yield torch.randn(rows, 1) @ torch.randn(1, columns)
+        (rows, columns), rank = SHAPES[trial % len(SHAPES)], 1 + trial % 3
+        yield torch.randn(rows, rank) @ torch.randn(rank, columns)
+
+
+def wide_low_rank() -> Iterator[torch.Tensor]:
+    for rank in (1, 4, 64):
+        yield torch.randn(768, rank) @ torch.randn(rank, 3072)
 
 
 def constant(trials: int) -> Iterator[torch.Tensor]:
@@ -94,9 +121,8 @@ class Tally:
         self.blown += top > 2
 
     def __str__(self) -> str:
-        return f"{self.least:.3f} to {self.greatest:.4g}" + f", {self.blown} past 2" * (
-            self.blown > 0
-        )
+        ends = f"{self.least:.3f} to {self.greatest:.4g}"
+        return f"{ends}, {self.blown} past 2" if self.blown else ends
 
 
 def measure(
@@ -116,26 +142,32 @@ def measure(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs="*", help="safetensors files of real gradients")
-    parser.add_argument("--trials", type=int, default=1000, help="matrices in a family")
+    parser.add_argument("files", nargs="*", help="safetensors files of real momenta")
+    parser.add_argument("--trials", type=int, default=500, help="matrices in a family")
     asked = parser.parse_args()
     torch.manual_seed(0)
-    table = design(sigma_min="1e-3", steps=5)
     named = {
-        "table": table,
-        "table, `--ideal`": design(sigma_min="1e-3", steps=5, ideal=True),
-        "row": design(sigma_min="0.002", steps=5, constant=True),
-        "row, `--margin 0.2`": design(sigma_min="0.002", steps=5, constant=True, margin="0.2"),
+        "default": design(),
+        "`--kernel fused`": design(kernel="fused"),
+        "`--constant`": design(sigma_min="0.002", constant=True),
     }
-    designs = [(found, in_torch(found, table)) for found in named.values()]
+    shipped = {
+        "`muon`": (load_schedule("muon"), 1.0),
+        "`polar-express-nanogpt`": (load_schedule("polar-express-nanogpt"), 1.02),
+    }
+    print_shares(shipped | {name: (found.schedule, 1.0) for name, found in named.items()})
+    named["Gram form"] = design(delta="0.2", shape=(768, 3072))
+    named["`--ideal`, in bf16"] = replace(design(ideal=True), rounded=named["default"].rounded)
+    designs = [(found, in_torch(found)) for found in named.values()]
     families = {
-        "rank one": rank_one(asked.trials),
+        "rank 1 to 3": low_rank(asked.trials),
+        "768 x 3072, rank 1, 4, 64": wide_low_rank(),
         "all entries equal": constant(asked.trials),
         "ill-conditioned": ill_conditioned(asked.trials),
         "uneven rows": uneven_rows(10 * asked.trials),
-        **({"real gradients": gradients(asked.files)} if asked.files else {}),
+        **({"real momenta": gradients(asked.files)} if asked.files else {}),
     }
-    print("| Matrices | Count |", " | ".join(named), "|")
+    print("\n| Matrices | Count |", " | ".join(named), "|")
     print("|---" * (len(named) + 2) + "|")
     for name, matrices in families.items():
         print(f"| {name} |", " | ".join(measure(matrices, designs)), "|", flush=True)

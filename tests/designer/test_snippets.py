@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from designer.designs import FUSED, designed
+from designer.designs import TABLE, designed
 from support import evaluate, need_module
 
 from intervalns import InputError, audit, check, design
@@ -151,9 +151,17 @@ def test_optaxs_muon_on_bf16_gradients(asked, tmp_path):
 
 
 def test_a_format_implies_its_librarys_kernel():
-    assert designed(**{**FUSED, "kernel": None}, format="timm").rows == designed(**FUSED).rows
-    kernels = [each.kernel.name for each in designed(**ROW, format="optax").arithmetics]
-    assert kernels == ["optax"]
+    def kernels(form):
+        return [each.kernel.name for each in designed(**ROW, format=form).arithmetics]
+
+    assert kernels("torch") == kernels("timm") == ["fused", "fused-gpu"]
+    assert kernels("optax") == ["optax"]
+
+
+def test_the_default_torch_function_passes_a_strict_audit(tmp_path):
+    path = tmp_path / "pasted.py"
+    path.write_text(designed(**TABLE, format="torch").code)
+    assert audit(path, strict=True)
 
 
 LOOP = """import torch

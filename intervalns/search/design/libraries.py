@@ -24,9 +24,11 @@ _LIBRARY_KERNELS = {
 """The kernels that a format's code can have, the usual one first. timm's last is for DTensors."""
 
 _SIZE = 64
-"""The largest dense matrices that a design for one kernel must survive."""
-_SIZES = {"fused": 509, "unfused": _SIZE, "unfused-paren": _SIZE, "optax": 4}
-"""The same for a design for every kernel. optax is `unfused`, once the rows are bf16 numbers."""
+"""The largest dense matrices that a table must survive."""
+_FUSED_SIZE = 509
+"""The same in the fused kernel, unless that is asked for by name. Muon's triple gets this far."""
+_SIZES = {"fused": _FUSED_SIZE, "unfused": _SIZE, "unfused-paren": _SIZE, "optax": 4}
+"""The kernels that stand for every one. optax is `unfused`, once the rows are bf16 numbers."""
 _GRAM_SIZE = 256
 """The same for the rows of the Gram form."""
 _FUSED_ROW_SIZE, _ROW_SIZE = 1024, 16
@@ -64,7 +66,8 @@ def read_guard(
             raise InputError(
                 f"`format={form!r}` does not round as {chosen.name} does: leave out one of the two"
             )
-        kernels, sizes = [chosen, *filter(None, [on_gpu(chosen)])], {chosen: _SIZE}
+        kernels = [chosen, *filter(None, [on_gpu(chosen)])]
+        sizes = {chosen: _FUSED_SIZE if kernel is None and _is_fused(chosen) else _SIZE}
     if constant:
         others = _SIZE if len(sizes) == 1 else _ROW_SIZE
         sizes = {each: _FUSED_ROW_SIZE if _is_fused(each) else others for each in sizes}

@@ -19,11 +19,12 @@ def uniform(seed: str, rows: int, columns: int) -> Array:
 
 
 class Sample(NamedTuple):
-    """So many matrices of a family and a shape."""
+    """So many matrices of a family and a shape. Another `seed` gives others."""
 
     family: Family
     shape: tuple[int, int]
     matrices: int
+    seed: str = ""
 
     @property
     def pattern(self) -> Pattern:
@@ -38,9 +39,9 @@ def drawn(sample: Sample, dtype: str, norm_factor: float) -> tuple[Array, Array]
 
 
 def _entries(sample: Sample) -> Array:
-    family, shape, matrices = sample
+    family, shape, matrices, seed = sample
     classes = sample.pattern.classes
-    u = uniform(f"{family} {shape}", max(classes + 2, 6), matrices)
+    u = uniform(f"{family} {shape}{seed}", max(classes + 2, 6), matrices)
     base = 1 + u[0]
     match family:
         case "kronecker" | "paley":

@@ -8,27 +8,28 @@ from intervalns.model.claims import Floats
 from intervalns.model.kernels import NamedKernel
 from intervalns.model.program import Stage
 from intervalns.model.schedule import Schedule
-from intervalns.results.dense import LIMIT, DenseWitness
+from intervalns.results.dense import LIMIT, DenseWitness, Family
 from intervalns.search.uncertified_dense.patterns import Array
 from intervalns.search.uncertified_dense.running import Runner
 from intervalns.search.uncertified_dense.samples import Sample, drawn
 
-SAMPLES = (
-    Sample("identity-plus-ones", (2, 2), 3000),
-    Sample("circulant", (4, 4), 4000),
-    Sample("identity-plus-ones", (4, 8), 3000),
-    Sample("paley", (13, 13), 8000),
-    Sample("identity-plus-ones", (16, 16), 3000),
-    Sample("circulant", (16, 16), 1000),
-    Sample("kronecker", (16, 16), 12_000),
-    Sample("paley", (29, 29), 12_000),
-    Sample("kronecker", (64, 64), 16_000),
-    Sample("paley", (137, 137), 8000),
-    Sample("kronecker", (256, 256), 12_000),
-    Sample("paley", (509, 509), 12_000),
-    Sample("kronecker", (1024, 1024), 12_000),
+_COUNTS: tuple[tuple[Family, tuple[int, int], int], ...] = (
+    ("identity-plus-ones", (2, 2), 3000),
+    ("circulant", (4, 4), 4000),
+    ("identity-plus-ones", (4, 8), 3000),
+    ("paley", (13, 13), 8000),
+    ("identity-plus-ones", (16, 16), 3000),
+    ("circulant", (16, 16), 1000),
+    ("kronecker", (16, 16), 12_000),
+    ("paley", (29, 29), 12_000),
+    ("kronecker", (64, 64), 16_000),
+    ("paley", (137, 137), 8000),
+    ("kronecker", (256, 256), 12_000),
+    ("paley", (509, 509), 12_000),
+    ("kronecker", (1024, 1024), 12_000),
 )
-"""In order of size."""
+SAMPLES = tuple(Sample(*each, seed="witness") for each in _COUNTS)
+"""In order of size. The designer draws its own, so that its designs get no easier a test."""
 
 MOST_STEPS = 100
 """Of a longer schedule, only so many steps are run."""
@@ -53,7 +54,7 @@ def frailty(schedule: Schedule, floats: Floats, sigma_max: Fraction) -> DenseWit
     stages = [floats.stage(schedule, schedule.index(step)) for step in range(steps)]
     share = _WORK / max(_WORK, sum(len(stage.program) for stage in stages))
     for sample in SAMPLES:
-        family, shape, matrices = sample
+        family, shape, matrices, _ = sample
         # A user's stages were read for one shape, and their code may treat a wide matrix apart.
         if shape[0] != shape[1] and not isinstance(floats.kernel, NamedKernel):
             continue
