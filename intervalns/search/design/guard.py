@@ -8,6 +8,7 @@ import numpy as np
 
 from intervalns.model.claims import Floats
 from intervalns.model.exact import Interval, up
+from intervalns.model.formats import FORMATS
 from intervalns.model.program import Stage
 from intervalns.model.schedule import Row, Schedule
 from intervalns.search.design.remez import horner
@@ -31,6 +32,8 @@ SAMPLES = (
 _GRID = np.arange(1001) / 1000
 _SPARE = 0.3
 """The error seen on 1 x 1 matrices is raised by this share: a small matrix has more to round."""
+_LEAST_FALL = 1.6
+"""Near a dip the other terms cancel a x. Whatever is seen, allow for so many roundings of that."""
 _FORGIVEN_BELOW = 0.025
 """The share of an output by which rounding may lower it unguarded. No later step magnifies that."""
 _FORGIVEN_ABOVE = 0.02, 0.007, 0.003, 0
@@ -66,16 +69,18 @@ class Guard:
 
         Beside numbers of the dtype, a finer grid is run, to meet more combinations of roundings.
         """
-        lo, hi = map(float, inputs)
+        (lo, hi), dtype = map(float, inputs), self.arithmetics[0].dtype
         grid = rounded(lo + (hi - lo) * _GRID, "fp32")
-        numbers = np.unique(rounded(grid, self.arithmetics[0].dtype))
+        numbers = np.unique(rounded(grid, dtype))
         x = np.concatenate([grid, numbers[(lo <= numbers) & (numbers <= hi)]])
         exact = x * horner([float(c) for c in row], x.astype(float) ** 2)
         runs = [Runner(SCALARS).after([_stage(floats, row)], x[None]) for floats, _ in self.tried]
         seen = np.fmin(abs(np.concatenate(runs) - exact).max(axis=0), _HUGE)
         error = (1 + _SPARE * self.margin) * seen
+        rounding = abs(float(row[0]) * x) / 2 ** FORMATS[dtype].bits
+        fall = np.maximum(error, _LEAST_FALL * self.margin * rounding)
         above = _FORGIVEN_ABOVE[min(to_come, len(_FORGIVEN_ABOVE) - 1)]
-        lower = exact - np.maximum(error - _FORGIVEN_BELOW * exact, 0)
+        lower = exact - np.maximum(fall - _FORGIVEN_BELOW * exact, 0)
         upper = exact + np.maximum(error - above * exact, 0)
         return Fraction(lower.min()), Fraction(upper.max())
 
