@@ -20,6 +20,7 @@ Polynomial = tuple[Fraction, ...]
 
 _ZERO, _UNIT = Fraction(0), Fraction(1)
 _ONE: Polynomial = (_UNIT,)
+_TOO_HIGH = f"a step is past the limit of degree {MAX_DEGREE}"
 
 
 class NotRows(Undecided):
@@ -28,7 +29,7 @@ class NotRows(Undecided):
 
 def _times(p: Polynomial, q: Polynomial) -> Polynomial:
     if len(p) + len(q) > 4 * MAX_DEGREE:
-        raise NotRows(f"a step is past the limit of degree {MAX_DEGREE}")
+        raise NotRows(_TOO_HIGH)
     product = [_ZERO] * (len(p) + len(q) - 1)
     for i, a in enumerate(p):
         for j, b in enumerate(q):
@@ -121,6 +122,8 @@ def rows_of_stage(stage: Stage) -> list[Row]:
         if (k := _ratio(carried, iterate)) is None:
             raise NotRows("its Gram matrix does not follow the product of its factors")
         carried = _times((_ZERO, k), factor)
+    if len(carried) > MAX_DEGREE + 1:
+        raise NotRows(_TOO_HIGH)
     if any(carried[::2]):
         raise NotRows("a step is not an odd polynomial")
     return [row[1::2] for row in (*iterates[: len(factors)], carried)]

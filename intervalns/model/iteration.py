@@ -235,8 +235,10 @@ def _stage(
             constants.append(value)
             name = f"c{len(constants) - 1}"
             return name if node.dtype == "fp64" else builder.emit("cast", node.dtype, name)
-        if kind is Other.NUMBER and node.op == "cast" and node.dtype == "fp32" and not flushes:
+        if kind is Other.NUMBER and _is_float32_cast(node) and not flushes:
             return name_of(node.operands[0])  # every constant is a float32 already
+        if kind is Other.NUMBER and node.op == "cast" and _is_float32_cast(node.operands[0]):
+            return builder.emit("cast", node.dtype, name_of(node.operands[0].operands[0]))
         if node.op == "identity":
             return "1"
         if isinstance(kind, Sides):
@@ -253,3 +255,7 @@ def _stage(
     for node in nodes:
         names[node] = emit(reused.get(node, node))
     return Stage(builder.program(), tuple(constants))
+
+
+def _is_float32_cast(node: Node) -> bool:
+    return node.op == "cast" and node.dtype == "fp32"

@@ -19,6 +19,7 @@ from intervalns.model.formats import FORMATS
 from intervalns.model.graph import Dtype
 from intervalns.model.iteration import Iteration
 from intervalns.model.kernels import CodeKernel
+from intervalns.model.messages import shape_text
 from intervalns.model.schedule import Schedule
 from intervalns.render.reproduction import TORCH_DTYPES
 from intervalns.results.audit import Finding
@@ -90,6 +91,10 @@ class Steps:
         finding = replace(finding, line=self._first.lines[0])
         if finding.severity != "error":
             return finding
+        small = self._emulation.iteration((2, 2), self._first.trace.input.dtype)
+        if small and small.rows != self._first.rows:
+            shape = shape_text(self._first.trace.input.shape)
+            return replace(finding, message=f"for a matrix of {shape}, {finding.message}")
         stacks = chain(samples.diagonal(), self._ordinary())
         if finding.code in _UNSAFE and (failure := self._failure(stacks)):
             message = f"{finding.message}. For example, {failure.text}"

@@ -126,14 +126,9 @@ def narrow_norms(norms: tuple[float, float], line: int | None) -> Iterator[Findi
     if norms[0] > _USUAL_NORMS[0]:
         message = f"a gradient whose norm is below {norms[0]:g} is shrunk instead of normalised"
         severity: Severity = "error" if norms[0] > _HOPELESS_NORM else "warning"
-        yield Finding(
-            "norms",
-            severity,
-            message,
-            "use an eps of 1e-7 or less, in float32 or bfloat16",
-            None,
-            line,
-        )
+        example = probes.example(np.ones((1, 1)), "fp32", "") if severity == "error" else None
+        remedy = "use an eps of 1e-7 or less, in float32 or bfloat16"
+        yield Finding("norms", severity, message, remedy, None, line, example)
     if norms[1] < _USUAL_NORMS[1]:
         message = f"a gradient whose norm is above {norms[1]:g} overflows, and the result is 0"
         yield Finding("norms", "warning", message, "normalise in float32", None, line)
