@@ -76,10 +76,10 @@ def sound(random):
     if gram:
         lines.append(GRAM.format(rows=listed(table), restarts=random.choice([(2,), (2, 4)])))
     else:
-        split = random.choice([0, 0, 1, 2])
+        split, scaled = random.choice([0, 0, 1, 2]), random.random() < 0.2
         for first, last in ((0, split), (split, len(table))):
             step = random.choice(STEPS)
-            if random.random() < 0.2:
+            if scaled:
                 step, shrink = "X = X / 1.01\n" + step, Fraction(100, 101)
                 rows[first:last] = [
                     (a * shrink, b * shrink**3, c * shrink**5) for a, b, c in rows[first:last]
@@ -101,7 +101,7 @@ SLIPS = [
     (r"1e-(?=\d)", "1e"), (r"norm\(\)", "max()"), (r"norm\(\)", "sum()"), (r"sum\(\)", "mean()"),
     (r"\(-2, -1\)", "-1"), (r"keepdim=True", "keepdim=False"), (r"bfloat16|float", "half"),
     (r"half", "bfloat16"), (r"min=", "max="), (r"rsqrt", "sqrt"), (r"\.sqrt\(\)", ""),
-    (r"1\.0[12]", "0.5"), (r"beta", "alpha"), (r"X = X /", "X /="), (r"X = ", "Y = "),
+    (r"1\.0[12]", "0.5"), (r"beta=a", "alpha=a"), (r"X = X /", "X /="), (r"X = ", "Y = "),
     (" > ", " < "),
 ]  # fmt: skip
 

@@ -156,7 +156,7 @@ def test_a_custom_kernel_is_measured_against_a_table(script):
 
 def test_the_table_in_its_file_can_confirm_and_cannot_convict(script):
     assert audit(run=script(step=KERNEL)).passed
-    result = audit(run=script(step=KERNEL + "; x = x / 1.2"))
+    result = audit(run=script(step=KERNEL + "; x = x / x.new_tensor(1.2).exp().log()"))
     assert result.verdict == "undecided" and "from the table's" in result.reason
 
 
