@@ -1,4 +1,5 @@
 import json
+import pickle
 import sys
 from decimal import Decimal
 
@@ -205,3 +206,48 @@ def test_main(tmp_path, monkeypatch, capsys):
 def test_the_format_pages_example():
     page = (ROOT / "docs" / "format.md").read_text(encoding="utf-8")
     assert outcome(page.split("```json")[1].split("```")[0]) == "valid"
+
+
+@pytest.mark.parametrize(
+    ("document", "ending"),
+    [
+        ("{", "(char 1))"),
+        ({"format": 1}, "the keys format, verdict, claim, proof"),
+        (claim(powers="even"), 'one of ["odd", "all"]'),
+        (claim(rows=[]), "at least 1"),
+        (claim(steps=0), "range 1 to 100000"),
+        (claim(band=["0"] * 3), "2 items in a list"),
+        (top("1e10000"), "4 in its exponent"),
+        (claim(rows=[["1e9999"] * 2000]), "the sum of its exponents"),
+        (claim(rows=[["1/" + d * 15_000 for d in "23"] + ["1e-9999"]]), "common denominator"),
+        (top("-1"), "is empty"),
+    ],
+    ids=range(10),
+)
+def test_a_rejection_gives_its_details_and_pickles(document, ending):
+    with pytest.raises(Rejected) as caught:
+        checker.verify(document if isinstance(document, str) else json.dumps(document))
+    assert str(pickle.loads(pickle.dumps(caught.value))).endswith(ending)
+
+
+@pytest.mark.parametrize(("number", "shown"), [("1" * 40, "1" * 40), ("1e-9", "1e-9")])
+def test_a_statement_gives_numbers_in_full(number, shown):
+    document = refutation("0", "0 0", f"{number} {number}", witness("0", "0 0"))
+    assert f"[{shown}, {shown}]" in checker.statement(checker.verify(json.dumps(document)))
+
+
+def test_a_statement_of_convergence_lists_odd_rows_as_odd():
+    document = strays("2 3", "0 1", "not-fixed", powers="odd")
+    assert checker.statement(checker.verify(json.dumps(document))).endswith("\n    2, 3")
+
+
+def test_refutations_of_convergence_that_fall_just_short():
+    trap = {"sigma": "1", "links": [link("0 0")], "loop": None}
+    assert outcome(strays("0", "0 1", "trapped", trap)) == "loop-not-closed"
+    assert outcome(strays("0 2", "0 1", "escapes", witness("1", "2 9"))) == "valid"
+    assert outcome(strays("0 2", "0 1", "escapes", witness("1", "1 9"))) == "not-escaped"
+
+
+def test_a_witness_has_no_more_errors_than_steps():
+    evidence = witness("1", "1 1", errors="0 0")
+    assert outcome(refutation("1", "1 1", "2 3", evidence, **budgets("0"))) == "too-large"

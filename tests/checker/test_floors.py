@@ -41,6 +41,9 @@ CASES = [
     # The weights are 1/24, 1/30 and 1/120, so the ratio is 2/3.
     (table("1/5"), "valid"),
     (table("0.2000001"), "floor-too-high"),
+    # For a quintic they are as 14 : 14 : 6 : 1, so the ratio is 3/4.
+    (table("1/7", "1 2 3 4", (5,), "1 4"), "valid"),
+    (table("0.14286", "1 2 3 4", (5,), "1 4"), "floor-too-high"),
     (table("1/5", "1/3 2/3 1", sigma="100 300"), "valid"),
     (table("1/5", sigma="-3 -1"), "valid"),
     (table("1/5", sigma="0.334 1"), "points"),
@@ -112,7 +115,18 @@ def test_rule(document, expected):
     assert outcome(document) == expected
 
 
-@pytest.mark.parametrize(("document", "work"), [(table("1/5"), 4 * 4**2 * 1004), (row("1/4"), 7 * 2**2 * 1002)])  # fmt: skip
+WORK = [
+    (table("1/5"), 4 * 4**2 * 1004),
+    (table("1/5", "100 200 300"), 4 * 4**2 * (1000 + 4 * 2**2)),
+    (table("1/5", "32 64 96"), 4 * 4**2 * 1004),
+    (row("1/4"), 7 * 2**2 * 1002),
+    # bits + 3 for the cap + 4 * 2 * 2 for the nodes is 29, and then 30.
+    (row("-9", [[]], "1 1/2", 10, degree=3, cap="4"), 4 * 4**2 * 1004),
+    (row("-9", [[]], "1 1/2", 11, degree=3, cap="4"), 4 * 4**2 * (1000 + 4 * 2**2)),
+]
+
+
+@pytest.mark.parametrize(("document", "work"), WORK)
 def test_work_is_counted_as_the_specification_says(monkeypatch, document, work):
     monkeypatch.setattr("intervalns.checker.links.MAX_WORK", work)
     assert outcome(document) == "valid"

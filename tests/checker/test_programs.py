@@ -9,7 +9,7 @@ from documents import outcome
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from intervalns import checker
+from intervalns import certify, checker
 
 
 def gives(programs, rows, value, sigma="1", flush=False, dtype="bf16", steps=1, **changes):
@@ -63,6 +63,7 @@ VALID = [
     gives("multiply bf16 x c0", "4", "0", TINY, flush=True),
     gives("multiply bf16 x c0", TINY, "0", flush=True),
     gives("multiply bf16 x c0", power(-126), power(-126), flush=True),
+    gives("multiply fp32 x c0", TINY, "0", flush=True),
     gives("cast bf16 c0", TINY, TINY),
     gives("cast bf16 c0", TINY, "0", flush=True),
     gives("cast bf16 x", "", power(-126), power(-126), flush=True),
@@ -132,11 +133,12 @@ def test_operations_agree_with_numpy(name, u, v, dtype):
     assert outcome(gives(f"{name} {dtype} c0 c1", f"{Fraction(u)} {Fraction(v)}", value)) == "valid"
 
 
-def test_work_counts_a_quarter_of_the_operations(monkeypatch):
-    document = gives(",".join(["add bf16 x 1"] * 23), "", "2")
-    monkeypatch.setattr("intervalns.checker.floats.MAX_WORK", 5)
+@pytest.mark.parametrize(("operations", "work"), [(23, 5), (1, 3)])
+def test_work_counts_a_quarter_of_the_operations(monkeypatch, operations, work):
+    document = gives(",".join(["add bf16 x 1"] * operations), "", "2")
+    monkeypatch.setattr("intervalns.checker.floats.MAX_WORK", work)
     assert outcome(document) == "valid"
-    monkeypatch.setattr("intervalns.checker.floats.MAX_WORK", 4)
+    monkeypatch.setattr("intervalns.checker.floats.MAX_WORK", work - 1)
     assert outcome(document) == "too-much-work"
 
 
@@ -155,3 +157,21 @@ def test_the_statement_spells_out_each_program():
         "  t0 = add(x, c0) in fp32",
         "  t1 = cast(t0) in bf16",
     ]
+
+
+@pytest.mark.parametrize(("flush", "reached"), [(False, TINY), (True, "0")])
+def test_a_proof_flushes_as_a_refutation_does(flush, reached):
+    document = gives("", "", "", flush=flush, band=["0", "1"])
+    document["claim"]["sigma"] = [TINY, TINY]
+    hints = {"counts": [1], "loop": None, "reached": [reached, reached]}
+    assert outcome({**document, "verdict": "proved", "proof": hints}) == "valid"
+
+
+@pytest.mark.parametrize("kernel", ["fused", "fused-gpu", "unfused", "unfused-paren", "optax"])
+def test_the_statement_names_a_kernel_that_the_program_spells_out(kernel):
+    decision = certify(
+        coeffs="1e38,1,1,1", steps=2, sigma_min=1, delta=0.5, dtype="bf16", kernel=kernel
+    )
+    stated = checker.statement(checker.verify(decision.certificate.text))
+    assert f"in bf16 with the {kernel} kernel" in stated
+    assert "gives inf at step 2" in stated
