@@ -66,6 +66,7 @@ _OPERATORS: dict[type, str] = {
     ast.MatMult: "matmul",
 }
 BUILTINS = {"float": "detach", "max": "maximum", "math.sqrt": "sqrt"}
+_FACTORS = "mat1", "mat2", "p", "q"
 _SHIFTS: dict[str, Entrywise] = {"add": "add", "sub": "subtract"}
 _FINFO = {"bf16": (7, 126), "fp16": (10, 14), "fp32": (23, 126), "fp64": (52, 1022)}
 
@@ -143,10 +144,7 @@ def method(
         return spellings.shift(owner, _SHIFTS[name[:-1]], args[0])
     if name == "copy_" and len(args) == 1:
         return spellings.overwrite(owner, args[0])
-    result = _apply(spellings, name[:-1], [owner, *args], keywords)
-    if not isinstance(result, Tensor) or result.memory is owner.memory:
-        raise Inexact  # such as `transpose_`, which changes the array's shape
-    return spellings.overwrite(owner, result)
+    return _apply(spellings, name[:-1], [owner, *args], keywords | {"out": owner})
 
 
 def _apply(spellings: Spellings, name: str, args: list[Value], keywords: dict[str, Value]) -> Value:
@@ -160,10 +158,11 @@ def _apply(spellings: Spellings, name: str, args: list[Value], keywords: dict[st
         raise Inexact from None
     if not isinstance(out, Tensor) or not isinstance(result, Tensor):
         return result if out is None else spellings.overwrite(out, result)
-    if result.shape != out.shape:
-        raise Inexact("gives `out` an array of another shape than the result's")
-    factors = args[-2:] if spellings.torch and result.read().op in ("matmul", "addmm") else []
-    if any(isinstance(factor, Tensor) and factor.memory is out.memory for factor in factors):
+    if result.shape != out.shape or result.memory is out.memory:
+        raise Inexact("changes the shape of an array in place")
+    factors = [*args, *(named[key] for key in _FACTORS if key in named)][-2:]
+    shared = any(isinstance(factor, Tensor) and factor.memory is out.memory for factor in factors)
+    if shared and spellings.torch and result.read().op in ("matmul", "addmm"):
         raise Inexact("writes a product over one of its factors, which torch leaves undefined")
     return spellings.overwrite(out, result)
 

@@ -90,7 +90,10 @@ class Names:
     def variable(self, name: str, line: int) -> Value:
         if cell := self.scope.find(name):
             return cell.value
-        return "__main__" if name == "__name__" else imported(USUAL_IMPORTS.get(name, name), line)
+        if name == "__name__":
+            return "__main__"
+        reason = f"uses {name[:60]}, which the file does not define"
+        return Imported(line, reason, name=USUAL_IMPORTS.get(name, name))
 
     def bind(self, name: str, value: Value, line: int) -> None:
         self.memory.write(self.declared.get(name, self.scope).cell(name), value, line)
