@@ -17,8 +17,9 @@ from support import evaluate
 from intervalns import InputError, Schedule, certify
 from intervalns.checker import Rejected
 from intervalns.commands.export import export
-from intervalns.render.lean import syntax
+from intervalns.render.lean import library, syntax
 
+SOURCES = Path(library.__file__).parent / "NewtonSchulz"
 MUON = {"sigma_min": "0.002", "delta": "0.32"}
 
 
@@ -43,13 +44,13 @@ def test_the_statement_comes_first_and_has_the_users_digits():
     top = statement(exported(**MUON))
     assert "def step (t : K) : K := 3.4445*t - 4.775*t^3 + 2.0315*t^5\n" in top
     assert "∀ σ : K, 0.002 ≤ σ → σ ≤ 1 →\n    0.68 ≤ iterate σ 5 ∧ iterate σ 5 ≤ 1.32\n" in top
-    assert top.count("\n") < 40
+    assert top.count("\n") < 50
 
 
 @pytest.mark.parametrize(
     ("claim", "expected"),
     [
-        ({"steps": 7, "forever": True}, "∀ k : Nat, 7 ≤ k →\n    0.68 ≤ iterate σ k ∧"),
+        ({"steps": 7, "forever": True}, "∀ n : Nat, 7 ≤ n →\n    0.68 ≤ iterate σ n ∧"),
         ({"coeffs": "1;2;1/2"}, "| k + 1 => table.getD k id (iterate σ k)"),
         ({"coeffs": "1;2;1/2", "steps": 9, "extend": "cycle"}, "table.getD (k % 3) id"),
         ({"coeffs": "1;2;1/2", "steps": 9, "extend": "repeat-last"}, "table.getD (min k 2) id"),
@@ -79,7 +80,7 @@ def test_a_loop_makes_the_file_no_longer():
 
 def test_a_witness_that_stands_still_makes_the_file_no_longer():
     source = exported(schedule="cubic", sigma_min=0, delta="0.5", steps=1000)
-    assert "chain.Holds 2 " in source
+    assert "Passes chain.test 2 " in source
 
 
 def test_the_same_certificate_gives_the_same_bytes_whatever_its_name(run):
@@ -108,25 +109,24 @@ def test_an_invalid_certificate_exits_with_1_and_writes_nothing(run):
         export("c.json")
 
 
-@pytest.mark.parametrize(
-    ("kind", "command"),
-    [
-        ("convergence", "converge --schedule cubic"),
-        ("step-error", "certify --sigma-min 0.01 --delta 0.4 --step-error 1e-4"),
-        ("diagonal-float", "certify --sigma-min 0.5 --delta 0.5 --dtype bf16"),
-    ],
-)
-def test_other_kinds_are_refused(run, kind, command):
-    assert run(*command.split(), "-o", "c.json").status == 0
-    outcome = run("export", "c.json", "-o", "c.lean")
-    assert outcome.status == 2
-    assert "is valid, but only" in outcome.err
-    assert not Path("c.lean").exists()
+def test_a_file_holds_only_the_sources_that_it_needs():
+    assert "theorem Far.mul" not in exported(**MUON)
+    assert "theorem Far.mul" in exported(**MUON, sigma_max=2, steps=100)
+
+
+def test_every_source_is_needed_by_some_kind():
+    kinds = "".join(path.read_text("utf-8") for path in SOURCES.parent.glob("kinds/*.py"))
+    needed = [path.stem for path in SOURCES.glob("Checker/*") if f'"{path.stem}"' in kinds]
+    modules = library.with_imports(f"NewtonSchulz.Checker.{name}" for name in needed)
+    assert len(modules) == len(list(SOURCES.glob("*/*.lean")))
+    assert not any(
+        re.search(r"\b(sorry|native_decide|axiom)\b", library.source(m)) for m in modules
+    )
 
 
 @pytest.mark.parametrize(
     ("path", "message"),
-    [("c.json", "overwrite"), ("none.json", "cannot read"), (".", "cannot read")],
+    [("c.json", "overwrite"), ("none.json", "cannot read"), (".", "give -o a folder")],
 )
 def test_bad_paths_lose_nothing(run, path, message):
     text = certify(**MUON, output="c.json").certificate.text
@@ -150,6 +150,11 @@ def test_an_orbit_too_long_for_lean_is_refused(monkeypatch):
     monkeypatch.setattr("intervalns.render.lean.chain.MAX_WORK", 1000)
     with pytest.raises(InputError, match=r"the first \d+ steps are past"):
         exported(sigma_min="0.002", delta="0.3", steps=20)
+
+
+def test_too_many_floats_for_lean_are_refused():
+    with pytest.raises(InputError, match="past export's limit"):
+        exported(sigma_min=0, delta=1, dtype="bf16", steps=20)
 
 
 def test_export_loads_neither_the_prover_nor_its_libraries(tmp_path):

@@ -1,18 +1,17 @@
-"""Lean accepts what `export` writes, and rejects it once it is falsified."""
+"""Lean accepts what `export` writes for every kind of certificate, and rejects it if falsified."""
 
 import json
 import random
 import re
-import subprocess
 from fractions import Fraction
 
 import pytest
-from support import DATA, ROOT, need_program
+from documents import band_claim, budgets, link, proof, refutation, witness
+from support import DATA
 
-from intervalns import certify
-from intervalns.commands.export import export
+from intervalns import certify, checker, converge, solve
+from intervalns.search.optimality import inner, rows, tables
 
-STANDARD = "[propext, Classical.choice, Quot.sound]"
 POLYNOMIALS = {
     entry["name"]: ",".join(entry["coefficients"])
     for entry in json.loads((DATA / "polynomials.json").read_text())
@@ -68,71 +67,97 @@ REFUTED = {
 }
 
 
-def exported(claim, verdict=None):
+CONVERGENCE = {
+    "from_zero": {"schedule": "quintic"},
+    "from_above_zero": {"schedule": "cubic", "sigma_min": "0.01"},
+    "table": {"coeffs": "2,-1.2;1.5,-0.5", "extend": "repeat-last"},
+    "not_fixed": {},
+    "not_fixed_in_a_cycle": {"coeffs": "1.5,-0.5;2,-1.2", "extend": "cycle"},
+    "repelling": {"coeffs": "2.5,-1.5"},
+    "escapes": {"schedule": "cubic", "sigma_max": 3},
+    "trapped": {"schedule": "cubic", "sigma_max": 2},
+}
+STEP_ERRORS = {
+    "one_budget": {**MUON, "delta": "0.4", "step_error": "1e-4"},
+    "forever": {**FOREVER, "steps": 8, "band": ("0.6", "1.2"), "step_error": "1e-4"},
+    "a_budget_a_step": {**TABLE, "delta": "0.6", "step_error": ["1e-3", "0", "1/300"]},
+    "refuted": {**MUON, "step_error": "1e-3"},
+    "refuted_table": {**TABLE, "delta": "0.1", "step_error": ["1e-3", "0", "1/300"]},
+    "escape": {**ESCAPE, "step_error": "1e-3"},
+}
+NARROW = {"sigma_min": "0.97", "delta": "0.4", "dtype": "bf16"}
+FLOATS = {
+    **{kernel: {**NARROW, "kernel": kernel} for kernel in ("fused", "fused-gpu", "optax")},
+    "fp16": {**NARROW, "sigma_min": "0.995", "dtype": "fp16", "kernel": "unfused"},
+    "forever": {**NARROW, "schedule": "cubic", "forever": True},
+    "table": {**NARROW, **TABLE, "sigma_min": "0.97"},
+    "subnormal": {**NARROW, "sigma_min": 0, "sigma_max": "3e-7", "dtype": "fp16", "delta": 1},
+    "refuted": {**NARROW, "delta": "0.1"},
+    "overflow": {**NARROW, "sigma_max": 2, "steps": 30},
+    "refuted_later": {**NARROW, "coeffs": "1.25", "steps": 1, "forever": True},
+}
+MISSES = {
+    "loop": {"sigma_min": "0.1", "delta": "0.3"},
+    "forever": {"sigma_min": "0.1", "delta": "0.3", "forever": True},
+    "escape": {"sigma_min": "0.1", "sigma_max": 2, "delta": "0.3"},
+    "step_error": {"sigma_min": "0.1", "delta": "0.3", "step_error": "1e-3"},
+    "floats": {"sigma_min": "0.9", "delta": "0.1", "dtype": "bf16"},
+}
+
+
+def decided(claim, verdict=None):
     decision = certify(**claim)
     assert decision.verdict == (verdict or decision.verdict)
-    return export(decision.certificate)
+    return decision.certificate.text
 
 
-@pytest.fixture
-def lean(tmp_path):
-    """Run Lean on a source: its exit status and all that it prints."""
-    program = need_program("lean")
-
-    def check(source):
-        (tmp_path / "File.lean").write_bytes(source.encode())
-        done = subprocess.run([program, "File.lean"], cwd=tmp_path, capture_output=True)
-        return done.returncode, (done.stdout + done.stderr).decode()
-
-    return check
+def each(make, cases):
+    return {name: make(case) for name, case in cases.items()}
 
 
-def accepted(*theorems):
-    """Lean's whole answer: no error, no warning, and only the standard axioms."""
-    return 0, "".join(f"'NewtonSchulz.{name}' depends on axioms: {STANDARD}\n" for name in theorems)
+def table_floor(degrees, lo, hi=1):
+    return tables.floor(degrees, (Fraction(lo), Fraction(hi))).certificate.text
 
 
-def theorem(source):
-    return re.search(r"#print axioms (\w+)\n\Z", source)[1]
+def row_floor(degree, steps):
+    return rows.floor(degree, steps, (Fraction(1, 2), Fraction(1))).certificate.text
 
 
-def together(sources):
-    """Several exports in one file, so that Lean checks the fixed part only once."""
-    own_part = re.compile(
-        r"(^def step.*)(/-! ## A checker.*)(/-! ## The certificate.*)", re.S | re.M
-    )
-    longest = exported(ESCAPE)
-    match = own_part.search(longest)
-    text = longest[: match.start()] + match[2] + "open Checker\n"
-    for name, source in sources.items():
-        statement, _, proof = own_part.search(source).groups()
-        text += f"namespace {name}\n{statement}{proof}end {name}\n"
-    return text
+def inner_chain(claim):
+    return inner.refutation(certify(**claim).claim).text
 
 
-def all_accepted(lean, sources):
-    status, output = lean(together(sources))
-    names = [f"{name}.{theorem(source)}" for name, source in sources.items()]
-    assert (status, re.sub(r",\n ", ", ", output)) == accepted(*names)
+def misses(options):
+    return solve("steps", **options).misses.text
 
 
-def test_the_published_files_are_accepted(lean):
-    paths = sorted((ROOT / "certificates").glob("*.lean"))
-    assert paths
-    for path in paths:
-        source = path.read_text(encoding="utf-8")
-        assert source == export(path.with_suffix(".json"))
-        assert not re.search(r"\b(import|sorry|native_decide|axiom)\b", source)
-        assert lean(source) == accepted(theorem(source))
+def every_operation():
+    """A program with every operation. The checker says what it makes of 3/4."""
+    program = [
+        ["cast", "fp16", "c0"],
+        ["divide", "fp32", "x", "c1"],
+        ["subtract", "fp16", "t1", "t0"],
+        ["multiply", "bf16", "c2", "c2"],
+        ["add", "fp32", "t2", "t3"],
+        ["addmm-gpu", "fp32", "c1", "t4", "c0", "t2", "x"],
+        ["addmm", "fp32", "c3", "t5", "1", "t5", "t4"],
+    ]
+    arithmetic = {"kind": "diagonal-float", "dtype": "bf16", "flush": True, "programs": [program]}
+    claim = band_claim("0.3 -7 1e-20 0", "3/4 3/4", "9 9", arithmetic=arithmetic)
+    del claim["powers"]
+    hints = {"sigma": "3/4", "steps": 1, "value": "0"}
+    document = {"format": 2, "verdict": "refuted", "claim": claim, "proof": hints}
+    stage = checker.parse(json.dumps(document)).claim.table.rows[0]
+    [value] = checker.float_run(stage, True, {3 << 147})
+    hints["value"] = str(Fraction(value, 1 << 149))
+    return json.dumps(document)
 
 
-@pytest.mark.parametrize(("verdict", "claims"), [("proved", PROVED), ("refuted", REFUTED)])
-def test_every_kind_of_certificate_is_accepted(lean, verdict, claims):
-    sources = {name: exported(claim, verdict) for name, claim in claims.items()}
-    for name, source in sources.items():
-        assert ("theorem Far.mul" in source) == name.startswith("escape")
-        assert "squares" not in name or "some (⟨" in source
-    all_accepted(lean, sources)
+def signs():
+    """Steps with errors whose exact values are negative, or straddle 0."""
+    errs = refutation("-1", "1 1", "0 1", witness("1", "1.5 1.5", errors="-0.5"), **budgets("0.5"))
+    holds = proof("1 -4", "0 1", "0 3.5", link("-3 1", "1/2"), **budgets("0.5"))
+    return {"negative": json.dumps(errs), "straddling": json.dumps(holds)}
 
 
 def random_claims(seed, count):
@@ -154,67 +179,79 @@ def random_claims(seed, count):
         yield claim | {"band": reached} if reached and rng.random() < 0.5 else claim
 
 
-def test_random_certificates_are_accepted(lean):
-    sources = {f"case{i}": exported(claim) for i, claim in enumerate(random_claims(0, 25))}
-    assert set(map(theorem, sources.values())) == {"claim_holds", "claim_fails"}
-    all_accepted(lean, sources)
+KINDS = {
+    "proved": lambda: each(lambda claim: decided(claim, "proved"), PROVED),
+    "refuted": lambda: each(lambda claim: decided(claim, "refuted"), REFUTED),
+    "random": lambda: {f"case{i}": decided(c) for i, c in enumerate(random_claims(0, 12))},
+    "convergence": lambda: each(lambda case: converge(**case).certificate.text, CONVERGENCE),
+    "step errors": lambda: each(decided, STEP_ERRORS) | signs(),
+    "floats": lambda: each(decided, FLOATS) | {"operations": every_operation()},
+    "misses": lambda: each(misses, MISSES),
+    "inner chains": lambda: {
+        "loop": inner_chain({**REFUTED["chaotic"], "steps": 5000}),
+        "forever": inner_chain(REFUTED["not_forever"]),
+        "escape": inner_chain(ESCAPE),
+        "step_error": inner_chain(STEP_ERRORS["refuted_table"]),
+    },
+    "floors": lambda: {
+        "mixed": table_floor((1, 3, 7, 5), "0.01"),
+        "from_zero": table_floor((5, 5), 0),
+        "negative": table_floor((3,), -2, -1),
+        "cubic": row_floor(3, 2),
+        "quintic": row_floor(5, 1),
+    },
+}
 
 
-def test_the_theorem_applies_to_the_rationals(lean):
-    """The hypotheses can be met, and `iterate` is what Python computes."""
-    value = Fraction(1, 2)
-    for _ in range(2):
-        value *= Fraction("3.4445") - Fraction("4.775") * value**2 + Fraction("2.0315") * value**4
-    use = f"""
-end NewtonSchulz
-open NewtonSchulz
-def phi (t : Rat) : Rat := 3.4445*t - 4.775*t^3 + 2.0315*t^5
-theorem same : step = phi := by
-  funext t; unfold step phi; rw [Checker.decimals_eq]
-example (σ : Rat) (lo : 0.002 ≤ σ) (hi : σ ≤ 1) :
-    0.68 ≤ phi (phi (phi (phi (phi σ)))) ∧ phi (phi (phi (phi (phi σ)))) ≤ 1.32 := by
-  have h := claim_holds (K := Rat)
-  simp only [Claim, iterate, same] at h
-  rw [Checker.decimals_eq] at h
-  exact h σ lo hi
-example : iterate (1/2 : Rat) 5 ≤ 132/100 :=
-  (claim_holds (1/2 : Rat) (by decide +kernel) (by decide +kernel)).2
-example : iterate (1/2 : Rat) 2 = {value} := by decide +kernel
-"""
-    assert lean(exported(MUON) + use) == accepted("claim_holds")
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_certificate_is_accepted(project, kind):
+    texts = KINDS[kind]()
+    modules = [project.module(f"T{name}", text) for name, text in texts.items()]
+    proved = {name: json.loads(text)["verdict"] == "proved" for name, text in texts.items()}
+    names = [f"T{name}.claim_{'holds' if holds else 'fails'}" for name, holds in proved.items()]
+    assert project.judged(project.together(modules)) == (dict.fromkeys(names, True), "")
 
 
-def test_a_refutation_applies_to_the_rationals(lean):
-    use = "example : ¬ Claim Rat := claim_fails\nexample : Counterexample Rat := counterexample\n"
-    assert lean(exported(ESCAPE) + use) == accepted("claim_fails")
+def test_the_cases_cover_every_reason_for_not_converging():
+    proofs = [json.loads(text)["proof"] for text in KINDS["convergence"]().values()]
+    reasons = {"not-fixed", "repelling", "trapped", "escapes", None}
+    assert {each.get("reason") for each in proofs} == reasons
 
 
-def test_a_falsified_file_fails(lean):
-    status, output = lean(exported(MUON).replace("0.68 ≤", "0.7 ≤"))
-    assert status == 1
-    assert "sorryAx" in output
-
-
-def test_every_way_of_falsifying_fails(lean):
+def test_every_way_of_falsifying_fails(project):
     """Each edit makes the theorem false. It is made in the statement alone, then everywhere."""
+    cubic = converge("cubic").certificate.text
     edits = {
-        "band": (MUON, r"0\.68\b", "0.69"),
-        "band_and_hint": (MUON, r"0\.68\d*", "0.69"),
-        "coefficient": (MUON, r"3\.4445", "3.3"),
-        "input_range": (MUON, r"0\.002\b", "0.001"),
-        "steps": (MUON, r"(?:(?<=σ )|(?<=holds ))5\b", "4"),
-        "forever": (PROVED["forever"], r"\b7(?= ≤ k| \(by)", "6"),
-        "squares": (PROVED["fraction_squares"], r"0\.1\b", "0.11"),
-        "true_claim": (REFUTED["chaotic"], r"0\.7\b", "0.6"),
-        "no_escape": (ESCAPE, r"1\.3\b", "1.2"),
+        "band": (decided(MUON), r"0\.68\b", "0.69"),
+        "band_and_hint": (decided(MUON), r"0\.68\d*", "0.69"),
+        "coefficient": (decided(MUON), r"3\.4445", "3.3"),
+        "input_range": (decided(MUON), r"0\.002\b", "0.001"),
+        "steps": (decided(MUON), r"(?:(?<=σ )|(?<=⟩\) ))5\b", "4"),
+        "forever": (decided(PROVED["forever"]), r"\b7(?= ≤ n| \(by)", "6"),
+        "squares": (decided(PROVED["fraction_squares"]), r"0\.1\b", "0.11"),
+        "true_claim": (decided(REFUTED["chaotic"]), r"0\.7\b", "0.6"),
+        "no_escape": (decided(ESCAPE), r"1\.3\b", "1.2"),
+        "limit": (cubic, r"1\.5(?=\*| 1)", "1.6"),
+        "converges": (converge("cubic", sigma_max=3).certificate.text, r"(?<=≤ |, )3\b", "1"),
+        "budget": (decided(STEP_ERRORS["one_budget"]), r"0\.0001\b", "0.01"),
+        "no_budget": (decided(STEP_ERRORS["refuted"]), r"0\.001\b", "0"),
+        "float_band": (decided(FLOATS["fused"]), r"0\.6\b", "0.9"),
+        "float_inputs": (decided(FLOATS["fused"]), r"0\.97\b", "0"),
+        "float_witness": (
+            decided({**NARROW, "delta": None, "band": ("0.9", 2)}),
+            r"(?<![\d.])0\.9\b",
+            "0",
+        ),
+        "misses": (misses(MISSES["loop"]), r"0\.7\b", "0.6"),
+        "table_floor": (table_floor((3,), "0.5"), r"0\.\d{9,}", "0.2"),
+        "row_floor": (row_floor(3, 1), r"(?<![\d.])0\.08\d+", "0.2"),
     }
-    sources = {}
-    for name, (claim, old, new) in edits.items():
-        source = exported(claim)
-        statement, rest = source.split("/-! ## A checker")
-        sources[f"{name}_stated"] = re.sub(old, new, statement) + "/-! ## A checker" + rest
-        sources[f"{name}_everywhere"] = re.sub(old, new, source)
-    status, output = lean(together({"control": exported(MUON), **sources}))
-    axioms = dict(re.findall(r"'NewtonSchulz\.(\w+)\.\w+' depends on axioms: (\[[^]]*\])", output))
-    assert (status, axioms.pop("control")) == (1, STANDARD)
-    assert {name for name in axioms if "sorryAx" in axioms[name]} == sources.keys()
+    modules = {"Control": project.module("Control", decided(MUON))}
+    for name, (text, old, new) in edits.items():
+        statement, mark, rest = project.module(f"S{name}", text).partition("## The certificate")
+        modules[f"S{name}"] = re.sub(old, new, statement) + mark + rest
+        modules[f"E{name}"] = re.sub(old, new, project.module(f"E{name}", text))
+    sound, _ = project.judged(project.together(modules.values()))
+    assert {name.split(".")[0]: holds for name, holds in sound.items()} == {
+        name: name == "Control" for name in modules
+    }

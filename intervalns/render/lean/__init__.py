@@ -1,5 +1,6 @@
-"""A certificate as one self-contained Lean 4 file.
+"""Certificates as Lean 4 theorems.
 
-The file is a statement, a fixed checker proved sound (prelude.lean), and the hints on which
-Lean's kernel runs that checker. Only the statement has to be right: Lean judges the rest.
+A theorem is a statement, and the hints on which Lean's kernel runs a checker that is proved sound.
+Only the statement and NewtonSchulz/Definitions have to be right: Lean judges the rest. kinds/ words
+each kind of certificate, and layout.py makes a file or a Lake package of the results.
 """

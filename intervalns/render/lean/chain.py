@@ -1,17 +1,25 @@
-"""Proofs and refutations alike become a chain of links, so that Lean needs only one rule."""
+"""Chains of links as data for the checker, with the theorem that the kernel accepts them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
+from math import floor
 from typing import NamedTuple
 
 from intervalns import checker
-from intervalns.checker import Band, Link, Polynomial
+from intervalns.checker import Link, Polynomial
 from intervalns.model.errors import InputError
 from intervalns.model.exact import Interval
-from intervalns.model.schedule import in_loop
+from intervalns.render.lean import syntax
+from intervalns.render.lean.reals import Steps
+from intervalns.render.lean.theorem import RUN
+from intervalns.render.lean.walks import batches
 
+BATCH_WORK = 3000
 MAX_STEP_WORK = 160_000
 MAX_WORK = 2_000_000
+
+_STEADY = "fun _ _ _ => rfl"
+_NO_LOOP = "fun h => absurd h (Nat.lt_irrefl 0)"
 
 
 class Step(NamedTuple):
@@ -21,58 +29,106 @@ class Step(NamedTuple):
     link: Link
     work: int
 
+    def data(self) -> str:
+        cuts, image, roots = self.link
+        squares = []
+        for root, rest in zip(
+            roots, checker.cofactors(self.row, self.link) if roots else (), strict=True
+        ):
+            lists = (syntax.listed(map(syntax.integer, p.terms)) for p in (root, rest))
+            squares.append(f"⟨{', '.join(lists)}, {syntax.integer(rest.denominator)}⟩")
+        tie = f"some ({', '.join(squares)})" if squares else "none"
+        ends = ", ".join(map(syntax.hint, image))
+        return f"⟨{syntax.listed(map(syntax.hint, cuts))}, ⟨{ends}⟩, {tie}⟩"
+
 
 class Chain(NamedTuple):
-    """Links from `start`. If `loop` is j, the last image lies in the interval after j steps.
+    """Links from `start`. If `loop` is j, they lead back to the interval after j steps."""
 
-    `length` is the number of steps for which the certificate follows its inputs.
-    """
-
+    table: Steps
     start: Interval
     steps: list[Step]
     loop: int | None
-    length: int
 
-    def interval(self, step: int) -> Interval:
-        """The interval that holds the outputs of so many steps."""
-        if step > len(self.steps):
-            step = in_loop(step, self.loop, len(self.steps))
-        return self.steps[step - 1].link.image if step else self.start
+    def data(
+        self, name: str = "chain", rows: str = "rows", widen: str = "", inner: bool = False
+    ) -> list[str]:
+        """The chain, and the theorem `{name}Valid`. `widen` replaces the budgets' room."""
+        order, length = self.table.order, len(self.steps)
+        if self.table.budgets:
+            widen = widen or f"fun k => Interval.within (budgets.getD ({self.table.which} k) 0)"
+        fields = [rows, order.plan(length, self.loop), syntax.interval(self.start), f"{name}Links"]
+        fields.append(widen or "fun _ I => I")
+        test, valid = ("innerTest", "Inner") if inner else ("test", "Valid")
+        steady = _NO_LOOP if self.loop is None else _STEADY
+        return [
+            *syntax.paged(f"{name}Links", "Link", [step.data() for step in self.steps]),
+            syntax.wrapped(f"noncomputable def {name} : Chain := ⟨{', '.join(fields)}⟩"),
+            batches(f"{name}Holds", f"{name}.{test}", (s.work for s in self.steps), BATCH_WORK),
+            f"theorem {name}Valid : {name}.{valid} :=\n"
+            f"  ⟨{name}Holds, {order.repeats(length, self.loop)},\n    {steady}, {RUN}⟩",
+        ]
+
+    def escape(self, size: Fraction, step: int, band: str) -> str:
+        """The definition of `escape`, for a value of at least this size after a step."""
+        order = self.table.order
+        first = 0 if order.extend == "cycle" else min(step, order.rows - 1)
+        return (
+            f"def escape : chain.Escape {step} {band} :=\n  ⟨{syntax.integer(floor(size))}, "
+            f"{first}, fun k _ => show {first} ≤ {order.index('k')} by omega, {RUN}⟩"
+        )
 
 
-def read_chain(claim: Band, proof: checker.Chain | checker.Witness) -> Chain:
-    """The chain of a valid band certificate. Raises `InputError` if Lean could not afford it."""
-    if isinstance(proof, checker.Witness):
-        return _witness(claim, proof)
-    steps = list(_weighed(claim, claim.sigma, iter(proof.links)))
-    return Chain(claim.sigma, steps, proof.loop, claim.target.steps)
+def linked(table: Steps, start: Interval, links: Iterable[Link], loop: int | None) -> Chain:
+    """The chain of these links. Raises `InputError` if Lean could not afford it."""
+    return Chain(table, start, list(weighed(table.table, start, links)), loop)
 
 
-def _witness(claim: Band, witness: checker.Witness) -> Chain:
-    """One input's orbit, closed into a loop if it meets the same row in the same interval."""
+def traced(table: Steps, witness: checker.Witness) -> tuple[Chain, Fraction]:
+    """A witness's orbit as a chain, and its least size at the end.
+
+    In exact arithmetic it is closed into a loop if it meets the same row in the same interval.
+    """
     steps: list[Step] = []
     seen: dict[tuple[int, Interval], int] = {}
-    sigma, length, unit = witness.sigma, witness.steps, 1 << witness.bits
-    images = checker.orbit(claim.table, witness)
-    links = (Link([], (Fraction(lo, unit), Fraction(hi, unit)), []) for lo, hi in images)
-    for step in _weighed(claim, (sigma, sigma), links):
+    start, rows, loop = (witness.sigma, witness.sigma), table.order.rows, None
+    for step in weighed(table.table, start, _orbit(table, witness)):
         steps.append(step)
-        count, rows = len(steps), len(claim.table.rows)
-        phase = count % rows if claim.table.extend == "cycle" else min(count, rows - 1)
+        count = len(steps)
+        phase = count % rows if table.order.extend == "cycle" else min(count, rows - 1)
         back = seen.setdefault((phase, step.link.image), count)
-        if back < count < length:
-            return Chain((sigma, sigma), steps, back, length)
-    return Chain((sigma, sigma), steps, None, length)
+        if back < count < witness.steps and not table.budgets:
+            loop = back
+            break
+    return Chain(table, start, steps, loop), min(map(abs, witness.value))
 
 
-def _weighed(claim: Band, source: Interval, links: Iterator[Link]) -> Iterator[Step]:
+def _orbit(table: Steps, witness: checker.Witness) -> Iterator[Link]:
+    """Links that hold each step's exact value: before its error is added and its sign dropped."""
+    unit, before = 1 << witness.bits, witness.sigma
+    for step, ends in enumerate(checker.orbit(table.table, witness, table.budgets)):
+        lo, hi = Fraction(ends[0], unit), Fraction(ends[1], unit)
+        image = lo, hi
+        if table.budgets:
+            error = witness.errors[step] if step < len(witness.errors) else 0
+            negative = value_at(table.table.row(step), before) + error < 0
+            least, most = (-hi, hi) if lo == 0 else (-hi, -lo) if negative else (lo, hi)
+            image, before = (least - error, most - error), lo
+        yield Link([], image, [])
+
+
+def value_at(p: Polynomial, x: Fraction) -> Fraction:
+    return sum((c * x**i for i, c in enumerate(p.terms) if c), Fraction(0)) / p.denominator
+
+
+def weighed(
+    table: checker.Table[Polynomial], source: Interval, links: Iterable[Link]
+) -> Iterator[Step]:
     """The links with their work, up to the first that passes a limit."""
-    total = 0
+    total, lookup = 0, len(table.rows) // 10
     for index, link in enumerate(links):
-        row = claim.table.row(index)
-        work = (
-            _work(row, source, link) + len(claim.table.rows) // 10
-        )  # Lean looks the row up in a list
+        row = table.row(index)
+        work = _work(row, source, link) + lookup
         total += work
         if work > MAX_STEP_WORK:
             raise InputError(

@@ -1,12 +1,13 @@
 """Numbers, polynomials and lists in Lean's syntax.
 
-Each comes in two spellings: as the statement has it, and as data for prelude.lean, whose value
+Each comes in two spellings: as the statement has it, and as data for the checker, whose value
 is the first by definition.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
+from math import isqrt
 from textwrap import fill
 
 from intervalns.model.exact import Interval, text
@@ -33,6 +34,12 @@ def hint(value: Fraction) -> str:
     return num(value)
 
 
+def argument(value: Fraction | int) -> str:
+    """A number as the statement has it, ready to be an argument."""
+    written = text(Fraction(value))
+    return f"({written})" if value < 0 or "/" in written else written
+
+
 def interval(ends: Interval) -> str:
     return f"⟨{num(ends[0])}, {num(ends[1])}⟩"
 
@@ -46,9 +53,21 @@ def stacked(items: Iterable[str]) -> str:
     return "[\n  " + ",\n  ".join(items) + "]"
 
 
+def paged(name: str, kind: str, items: Sequence[str]) -> list[str]:
+    """The definitions of a `Pages`, in which the kernel finds an item quickly."""
+    size = max(16, isqrt(len(items)))
+    pages = {f"{name}Page{i // size}": items[i : i + size] for i in range(0, len(items), size)}
+    return [
+        *(f"noncomputable def {key} : List {kind} := {stacked(p)}" for key, p in pages.items()),
+        wrapped(f"noncomputable def {name} : Pages {kind} := ⟨{size}, {listed(pages)}⟩"),
+    ]
+
+
 def wrapped(line: str) -> str:
     """A definition, continued on further lines if it is long."""
-    return fill(line, 100, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
+    tied = line.replace("by decide +kernel", "by~decide~+kernel")  # a tactic needs its columns
+    lines = fill(tied, 100, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
+    return lines.replace("~", " ")
 
 
 def _terms(row: Row, odd: bool) -> Iterator[tuple[Fraction, int]]:

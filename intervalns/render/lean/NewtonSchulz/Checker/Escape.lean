@@ -1,7 +1,13 @@
+module
+public import NewtonSchulz.Checker.Chains
+@[expose] public section
+
 /-! ### Escape: an orbit that is far enough out never comes back -/
 
-namespace Checker
+namespace NewtonSchulz.Checker
 open Lean.Grind Std
+variable {K : Type _} [Lean.Grind.Field K] [LE K] [LT K] [LawfulOrderLT K] [IsLinearOrder K]
+  [OrderedRing K]
 attribute [local instance] Semiring.natCast Ring.intCast
 set_option linter.unusedSectionVars false
 
@@ -59,28 +65,47 @@ theorem Row.Keeps.sound {row : Row} {r : Nat} {x : K} (h : row.Keeps r) (hx : Fa
   refine far.imp ?_ ?_ <;> exact fun h =>
     (Field.IsOrdered.mul_le_mul_iff_of_pos_right (cast_pos row.bottom_pos)).mp (le_trans bound h)
 
-/-- At step `m` the orbit is in `I`, beyond the radius `r`; the rows from `first` on keep it so. -/
-theorem Chain.Orbit.escapes {c : Chain} {x : Nat → K} {I : Interval} {m : Nat} (o : c.Orbit x)
-    (hx : I.Has (x m)) (band : Interval) (n r first : Nat) (later : ∀ k, m ≤ k → first ≤ c.index k)
-    (h : m ≤ n ∧ (0 ≤ Num.gap (.whole r) I.lo ∨ 0 ≤ I.hi.gap (.neg (.whole r))) ∧
-      0 < Num.gap (.neg (.whole r)) band.lo ∧ 0 < band.hi.gap (.whole r) ∧
-      (.term 1 1 :: c.rows.drop first).all fun row => Row.Keeps row r) : band.Misses (x n) := by
-  obtain ⟨hn, beyond, lo, hi, keeps⟩ := h
-  have radius : (Num.whole r).value = (r : K) := Semiring.ofNat_eq_natCast r
-  have member (k : Nat) (hk : m ≤ k) : c.row k ∈ .term 1 1 :: c.rows.drop first := by
-    rw [row, List.getD_eq_getElem?_getD, ← Nat.add_sub_cancel' (later k hk), ← List.getElem?_drop]
-    cases found : (c.rows.drop first)[c.index k - first]?
+theorem Far.signed {r x y : K} (h : Far r x) (same : y = x ∨ y = -x) : Far r y := by
+  rcases same with rfl | rfl
+  · exact h
+  · exact h.symm.imp id fun h => by rwa [AddCommGroup.neg_neg]
+
+/-- From step `m` on, what is beyond `radius` in size stays there, which is outside the band. -/
+structure Chain.Escape (c : Chain) (m : Nat) (band : Interval) where
+  radius : Nat
+  first : Nat
+  later : ∀ k, m ≤ k → first ≤ c.plan.index k
+  checks : 0 < Num.gap (.neg (.whole radius)) band.lo ∧ 0 < band.hi.gap (.whole radius) ∧
+    (.term 1 1 :: c.rows.drop first).all fun row => Row.Keeps row radius
+
+namespace Chain.Escape
+variable {c : Chain} {m : Nat} {band : Interval} (e : c.Escape m band)
+
+theorem keeps {k : Nat} (hk : m ≤ k) {x : K} (far : Far (Num.whole e.radius).value x) :
+    Far (Num.whole e.radius).value ((c.row k).value x) := by
+  have member : c.row k ∈ .term 1 1 :: c.rows.drop e.first := by
+    rw [row, rowAt, List.getD_eq_getElem?_getD, ← Nat.add_sub_cancel' (e.later k hk),
+      ← List.getElem?_drop]
+    cases found : (c.rows.drop e.first)[c.plan.index k - e.first]?
     · exact .head _
     · exact .tail _ (List.mem_of_getElem? found)
-  have far : Far (r : K) (x n) := by
-    induction hn with
-    | refl => exact radius ▸ beyond.imp (fun h => le_trans (Num.le h) hx.1) fun h =>
-        OrderedAdd.le_neg_iff.mp (le_trans hx.2 (Num.le h))
-    | step hk ih =>
-      have keeps := decide_eq_true_iff.mp (List.all_eq_true.mp keeps _ (member _ hk))
-      exact o.step _ ▸ Row.Keeps.sound keeps ih
-  exact (radius ▸ far).symm.imp
-    (fun h => Preorder.lt_of_le_of_lt (OrderedAdd.le_neg_iff.mp h) (Num.lt lo))
-    (Preorder.lt_of_lt_of_le (Num.lt hi))
+  rw [Num.value, Semiring.ofNat_eq_natCast] at far ⊢
+  exact Row.Keeps.sound (of_decide_eq_true (List.all_eq_true.mp e.checks.2.2 _ member)) far
 
-end Checker
+theorem misses {x : K} (far : Far (Num.whole e.radius).value x) : band.Misses x :=
+  far.symm.imp (fun h => Preorder.lt_of_le_of_lt (OrderedAdd.le_neg_iff.mp h) (Num.lt e.checks.1))
+    (Preorder.lt_of_lt_of_le (Num.lt e.checks.2.1))
+
+/-- An orbit that has escaped misses the band ever after, whatever its signs. -/
+theorem orbit {x : Nat → K} {I : Interval} (hx : I.Has (x m))
+    (step : ∀ k, m ≤ k → x (k + 1) = (c.row k).value (x k) ∨ x (k + 1) = -(c.row k).value (x k))
+    (beyond : 0 ≤ Num.gap (.whole e.radius) I.lo ∨ 0 ≤ I.hi.gap (.neg (.whole e.radius)))
+    (n : Nat) (hn : m ≤ n) : band.Misses (x n) := e.misses <| by
+  induction hn with
+  | refl => exact beyond.imp (fun h => le_trans (Num.le h) hx.1) fun h =>
+      OrderedAdd.le_neg_iff.mp (le_trans hx.2 (Num.le h))
+  | step hk ih => exact (e.keeps hk ih).signed (step _ hk)
+
+end Chain.Escape
+
+end NewtonSchulz.Checker
