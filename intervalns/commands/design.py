@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 from intervalns.gate import save
@@ -68,9 +69,9 @@ def design(
         from intervalns.commands.tensors import read_spectra
         from intervalns.uncertified.input_range import best_sigma_min
 
-        _require_free_range(sigma_min, by_cost)
-        top, spectra = exact(sigma_max, "`sigma_max`"), read_spectra(tensors, only, stack, progress)
-        sigma_min = best_sigma_min(spectra, degrees, top, ideal)
+        _require_free_range(sigma_min, sigma_max, by_cost)
+        spectra = read_spectra(tensors, only, stack, progress)
+        sigma_min = best_sigma_min(spectra, degrees, Fraction(1), ideal)
     elif only or stack:
         raise InputError("`only` and `stack` say how to read `tensors`: give those too")
     least = options.DEFAULT_SIGMA_MIN if sigma_min is None else sigma_min
@@ -137,9 +138,9 @@ def _of_degrees(search: Designer, degrees: Degrees, sigma: Interval) -> Found:
     return search.exactly(degrees)
 
 
-def _require_free_range(sigma_min: Number | None, by_cost: bool) -> None:
-    if sigma_min is not None:
-        raise InputError("`tensors` chooses `sigma_min`: give only one of the two")
+def _require_free_range(sigma_min: Number | None, sigma_max: Number, by_cost: bool) -> None:
+    if sigma_min is not None or exact(sigma_max, "`sigma_max`") != 1:
+        raise InputError("`tensors` chooses the input range: leave out `sigma_min` and `sigma_max`")
     if by_cost:
         raise InputError("the best range for `tensors` depends on the count of steps: give `steps`")
 

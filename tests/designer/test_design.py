@@ -191,7 +191,7 @@ def test_an_impossible_request_says_what_is_attainable(asked, attainable):
         ({"format": "timm", "degree": 7}, "takes 3 coefficients"),
         ({"format": "timm", "ideal": True}, "may blow up"),
         ({"shape": "768"}, "`shape`"),
-        ({"tensors": np.eye(3), "sigma_min": "0.01"}, "only one"),
+        ({"tensors": np.eye(3), "sigma_min": "0.01"}, "chooses the input range"),
         ({"tensors": np.eye(3), "delta": "0.1"}, "give `steps`"),
         ({"only": "*.mlp.*"}, "`tensors`"),
         ({"delta": -1}, "negative"),

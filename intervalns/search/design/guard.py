@@ -124,4 +124,4 @@ class Matrices(NamedTuple):
     def greatest(self) -> Fraction:
         """The greatest singular value, to few enough digits that every machine agrees on it."""
         seen = max((float(batch.greatest.max()) for batch in self.batches), default=0)
-        return up(Fraction(min(seen, _HUGE)), 5)
+        return up(Fraction(float(np.float32(min(seen, _HUGE)))), 5)
