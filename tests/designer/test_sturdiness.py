@@ -86,7 +86,9 @@ def greatest_output(schedule, kernel):
 
 
 @pytest.mark.parametrize("kernel", [name for name in KERNELS if name != "fused-gpu"])
-@pytest.mark.parametrize("asked", [TABLE, ROW, {"steps": 3}], ids=str)
+@pytest.mark.parametrize(
+    "asked", [TABLE, ROW, {"steps": 3}, {"steps": 2, "constant": True}], ids=str
+)
 def test_no_default_design_passes_2_on_plain_matrices(asked, kernel):
     assert greatest_output(designed(**asked).schedule, kernel) < 2
 

@@ -42,8 +42,7 @@ def rows(request: Request, degree: int, steps: int, progress: Progress) -> Itera
     for overshoot in _OVERSHOOTS:
         progress(f"searching for a row of {steps} steps")
         search = _Search(request, degree, steps, overshoot * guard.margin if guard else 0)
-        row = search.best_row()
-        candidates = search.in_decimals(row) if row is not None else []
+        candidates = search.in_decimals(search.best_row())
         if not candidates or guard is None or guard.margin < 1:
             yield from candidates
             return
@@ -112,11 +111,16 @@ class _Search:
         self.dtype = request.guard.coefficient_dtype if request.guard else None
 
     @np.errstate(all="ignore")
-    def best_row(self) -> Array | None:
-        """By bisection of the coefficients or, for a higher degree, by evolution of the shape."""
+    def best_row(self) -> Array:
+        """By bisection of the coefficients, or else by evolution of the shape.
+
+        Bisection takes no higher degree, and in a very wide band it leaves no room for rounding.
+        """
         if self.degree in boxes.DEGREES:
-            row = boxes.best_row(self.degree, self.steps, self.request.sigma, self.overshoot)
-            return None if row is None else np.array(row)
+            bisected = boxes.best_row(self.degree, self.steps, self.request.sigma, self.overshoot)
+            row = np.array(bisected or [0] * self.terms, float)
+            if self._delta_near(row[:, None], row) < 1:
+                return row
 
         def score(shapes: Array) -> Array:
             return self._delta(*_row_of(shapes), self.overshoot)
@@ -147,8 +151,7 @@ class _Search:
         """Rows that are good once rounded, best first. They start at many distances from this."""
 
         def score(near: Array) -> Array:
-            printed = self._rounded(near) / self.unit
-            return self._delta(printed, self._turns(printed, row), self.overshoot)
+            return self._delta_near(self._rounded(near) / self.unit, row)
 
         moves = 2 * uniform("near", self.terms + 1, _POPULATION) - 1
         spacing = np.maximum(1 / self.unit, abs(row[:, None]) / 256 if self.dtype else 0)
@@ -161,6 +164,9 @@ class _Search:
             near = np.reshape(FORMATS[self.dtype].nearest(near.ravel().tolist()), near.shape)
         whole: Array = np.rint(near * self.unit)
         return whole
+
+    def _delta_near(self, near: Array, row: Array) -> Array:
+        return self._delta(near, self._turns(near, row), self.overshoot)
 
     def _turns(self, near: Array, row: Array) -> Array:
         """Where rows near this one turn: by Newton's method in x^2, from its flattest points."""
@@ -176,14 +182,20 @@ class _Search:
         return turns
 
     def _delta(self, row: Array, turns: Array, overshoot: float) -> Array:
-        """Each row's delta. One that flips a sign or diverges gets over 1, and more the sooner."""
+        """Each row's delta, plus a penalty if it diverges, or comes too near to 0 or to 2.
+
+        Rounding at a dip is in proportion to a x, which the other terms cancel there.
+        """
         lo, hi = (np.full(row.shape[1], float(end)) for end in self.request.sigma)
         penalty = np.zeros_like(lo)
         for step in range(self.steps):
             hi = hi * (1 + overshoot) if step else hi
-            y = _values(row, np.concatenate([[lo, hi], np.clip(turns, lo, hi)]))
-            lo, hi = y.min(axis=0), y.max(axis=0)
-            penalty += 1 - 1 / (1 + np.maximum(-lo, 0)) + (hi > _HUGE)
-            lo, hi = np.clip(lo, 0, _HUGE), np.clip(hi, 0, _HUGE)
+            x = np.concatenate([[lo, hi], np.clip(turns, lo, hi)])
+            y = _values(row, x)
+            lo, hi = np.clip([y.min(axis=0), y.max(axis=0)], 0, _HUGE)
+            too_low = np.maximum(overshoot / 2 * abs(row[0]) * x - y, 0).max(axis=0)
+            penalty += 2 - 2 / (1 + too_low) + (hi == _HUGE)
+        if overshoot:
+            penalty += _HUGE * np.maximum(hi * (1 + 2 * overshoot) - LIMIT, 0)
         deltas: Array = np.nan_to_num(np.maximum(1 - lo, hi - 1) + penalty, nan=_HUGE**2)
         return deltas

@@ -67,7 +67,7 @@ def choose(
         frail = _failing_share(schedule, request, arithmetics[0]) if arithmetics else 0
         rank = shortfall > 1, real + max(rounded, default=0) / 2 + 2 * frail
         ranked.append((rank, Choice(schedule, real, shortfall)))
-        if (hurry and shortfall <= 1) or not (arithmetics or request.places):
+        if (hurry and shortfall <= 1) or not arithmetics:
             break
     return min(ranked, key=lambda pair: pair[0])[1] if ranked else None
 
