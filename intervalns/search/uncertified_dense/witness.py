@@ -1,6 +1,7 @@
 """The smallest dense matrix found on which a schedule ends with a singular value above 2."""
 
 from fractions import Fraction
+from math import isfinite
 
 import numpy as np
 
@@ -37,8 +38,11 @@ MOST_STEPS = 100
 _WORK = 150
 """Past so many operations in a run, the samples shrink."""
 
-_DRIFT = 2.0**-21
-"""About how far a sum in float32 is from the exact one."""
+_DRIFT = 2.0**-28
+"""About how far a long sum in float32 is from the exact one, as a share of it, for each term."""
+
+_CLEAR = 1.25 * LIMIT
+"""An end that such errors move must stay above this."""
 
 _CONFIRMED = 200
 
@@ -69,20 +73,27 @@ def frailty(schedule: Schedule, floats: Floats, sigma_max: Fraction) -> DenseWit
 
 
 def _failure(sample: Sample, stages: list[Stage], x: Array) -> tuple[int, float] | None:
-    """Which matrix ends highest, and where; of those whose end does not hang on the order of sums.
+    """A matrix that fails whichever way its sums err, and where it ends.
 
-    A finite end is preferred, since it can be compared with torch's.
+    One is preferred whose end those errors do not move, and is finite and high: torch then gives
+    the same figure.
     """
 
     def ends(matrices: Array, drift: float) -> Array:
         return sample.pattern.greatest(Runner(sample.pattern, drift).after(stages, matrices))
 
-    greatest = ends(x, 0)
-    failed = np.flatnonzero(greatest > LIMIT)[:_CONFIRMED]
-    for drift in (_DRIFT, -_DRIFT):
-        if failed.size:
-            failed = failed[np.isclose(ends(x[:, failed], drift), greatest[failed], rtol=0.01)]
+    exact = ends(x, 0)
+    failed = np.flatnonzero(exact > LIMIT)[:_CONFIRMED]
     if not failed.size:
         return None
-    index = int(failed[np.nan_to_num(greatest[failed], posinf=0).argmax()])
-    return index, float(greatest[index])
+    drift = _DRIFT * max(sample.shape[1], 128)
+    drifted = ends(x[:, failed], drift), ends(x[:, failed], -drift)
+    ranked = [
+        (up == end == down, isfinite(end), float(end), int(index))
+        for index, end, up, down in zip(failed, exact[failed], *drifted, strict=True)
+        if up == end == down or min(up, end, down) > _CLEAR
+    ]
+    if not ranked:
+        return None
+    *_, greatest, index = max(ranked)
+    return index, greatest
