@@ -81,13 +81,15 @@ STEP_ERRORS = {
     "one_budget": {**MUON, "delta": "0.4", "step_error": "1e-4"},
     "forever": {**FOREVER, "steps": 8, "band": ("0.6", "1.2"), "step_error": "1e-4"},
     "a_budget_a_step": {**TABLE, "delta": "0.6", "step_error": ["1e-3", "0", "1/300"]},
-    "refuted": {**MUON, "step_error": "1e-3"},
+    "refuted": {**MUON, "step_error": "0.003"},
     "refuted_table": {**TABLE, "delta": "0.1", "step_error": ["1e-3", "0", "1/300"]},
     "escape": {**ESCAPE, "step_error": "1e-3"},
 }
 NARROW = {"sigma_min": "0.97", "delta": "0.4", "dtype": "bf16"}
 FLOATS = {
-    **{kernel: {**NARROW, "kernel": kernel} for kernel in ("fused", "fused-gpu", "optax")},
+    "fused": NARROW,
+    "gpu": {**NARROW, "kernel": "fused-gpu"},
+    "optax": {**NARROW, "kernel": "optax"},
     "fp16": {**NARROW, "sigma_min": "0.995", "dtype": "fp16", "kernel": "unfused"},
     "forever": {**NARROW, "schedule": "cubic", "forever": True},
     "table": {**NARROW, **TABLE, "sigma_min": "0.97"},
@@ -234,7 +236,7 @@ def test_every_way_of_falsifying_fails(project):
         "limit": (cubic, r"1\.5(?=\*| 1)", "1.6"),
         "converges": (converge("cubic", sigma_max=3).certificate.text, r"(?<=≤ |, )3\b", "1"),
         "budget": (decided(STEP_ERRORS["one_budget"]), r"0\.0001\b", "0.01"),
-        "no_budget": (decided(STEP_ERRORS["refuted"]), r"0\.001\b", "0"),
+        "no_budget": (decided(STEP_ERRORS["refuted"], "refuted"), r"0\.003\b", "0"),
         "float_band": (decided(FLOATS["fused"]), r"0\.6\b", "0.9"),
         "float_inputs": (decided(FLOATS["fused"]), r"0\.97\b", "0"),
         "float_witness": (

@@ -50,6 +50,19 @@ def test_the_documented_scripts_run_on_a_stand_in_for_the_reals(project, stand_i
         assert project.lean(f"{header}import StandIn\n{script}") == ""
 
 
+def test_another_project_can_require_the_package(project, tmp_path):
+    page = (ROOT / "docs" / "lean.md").read_text(encoding="utf-8")
+    [require] = re.findall(r"```toml\n(.*?)```", page, re.S)
+    project.add([PUBLISHED / "muon-band.json"])
+    (tmp_path / "proofs").symlink_to(project.folder)
+    (tmp_path / "lakefile.toml").write_text(
+        f'name = "Mine"\n[[lean_lib]]\nname = "Mine"\n{require}'
+    )
+    use = "example := NewtonSchulz.MuonBand.claim_holds (K := Rat)"
+    (tmp_path / "Mine.lean").write_text(f"import NewtonSchulz.MuonBand\n{use}\n")
+    assert "Built Mine" in project.lake("--dir", tmp_path, "Mine")
+
+
 def test_the_published_file_stands_alone_and_serves_the_released_script(project, stand_in):
     source = (PUBLISHED / "muon-band.lean").read_text(encoding="utf-8")
     assert source == export(PUBLISHED / "muon-band.json")

@@ -31,10 +31,8 @@ class Step(NamedTuple):
 
     def data(self) -> str:
         cuts, image, roots = self.link
-        squares = []
-        for root, rest in zip(
-            roots, checker.cofactors(self.row, self.link) if roots else (), strict=True
-        ):
+        squares, cofactors = [], checker.cofactors(self.row, self.link) if roots else []
+        for root, rest in zip(roots, cofactors, strict=True):
             lists = (syntax.listed(map(syntax.integer, p.terms)) for p in (root, rest))
             squares.append(f"⟨{', '.join(lists)}, {syntax.integer(rest.denominator)}⟩")
         tie = f"some ({', '.join(squares)})" if squares else "none"

@@ -55,12 +55,9 @@ class Steps:
             formula = syntax.formula(row, self.odd)
             lines.append(syntax.wrapped(f"def {name} ({variable} : K) : K := {formula}"))
         if self.budgets:
-            last = (
-                "/-- Each of the first `n` steps of `x` keeps to its budget. -/\n"
-                + syntax.wrapped(
-                    f"def Run (x : Nat → K) (n : Nat) : Prop := {self._run('n', self.order.step)}"
-                )
-            )
+            run = f"def Run (x : Nat → K) (n : Nat) : Prop := {self._run('n', self.order.step)}"
+            note = "/-- Each of the first `n` steps of `x` keeps to its budget. -/"
+            last = f"{note}\n{syntax.wrapped(run)}"
         else:
             last = self.order.iterate("K", "K", "σ")
         return ["\n".join(lines), *self.order.tabulated("K"), last]

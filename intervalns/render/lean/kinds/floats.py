@@ -16,7 +16,7 @@ from intervalns.render.lean.walks import batches, reaching
 
 UNIT = 1 << 149
 BATCH_WORK = 2000
-MAX_WORK = 2_000_000
+MAX_WORK = 1_500_000
 STEP_WORK = 100
 """What a step costs Lean besides its values."""
 
@@ -37,10 +37,8 @@ def _sentence(claim: checker.FloatBand) -> str:
 
 
 def _reaches(claim: checker.FloatBand) -> str:
-    (least, greatest, lo, hi), (_, steps, forever) = (
-        map(text, claim.sigma + claim.target.band),
-        claim.target,
-    )
+    least, greatest, lo, hi = map(text, claim.sigma + claim.target.band)
+    _, steps, forever = claim.target
     when = f" ∀ n : Nat, {steps} ≤ n →" if forever else ""
     return (
         f"∀ σ : Rat, {claim.dtype}.Has σ → {least} ≤ σ → σ ≤ {greatest} →{when}\n"
@@ -89,9 +87,8 @@ def proved(claim: checker.FloatBand, proof: checker.Enumeration) -> Theorem:
     sets, hints, before = _sets(claim, proof), [], "Fast.Enumeration.Maps.zero"
     for k, values in enumerate(sets):
         hints.append(f"noncomputable def set{k} := Fast.pack {syntax.stacked(_words(values))}")
-    hints += syntax.paged(
-        "sets", "Fast.Values", [f"⟨{len(s)}, set{k}⟩" for k, s in enumerate(sets)]
-    )
+    counted = [f"⟨{len(values)}, set{k}⟩" for k, values in enumerate(sets)]
+    hints += syntax.paged("sets", "Fast.Values", counted)
     plan = order.plan(length, proof.loop)
     hints.append(f"noncomputable def chain : Fast.Enumeration := ⟨steps, {plan}, sets⟩")
     for k, (work, count) in enumerate(zip(works, proof.counts, strict=True)):
@@ -101,13 +98,13 @@ def proved(claim: checker.FloatBand, proof: checker.Enumeration) -> Theorem:
         )
         before = f"maps{k}"
     least, most = ceil(claim.sigma[0] * UNIT), floor(claim.sigma[1] * UNIT)
+    exponents_a_batch = 1 + 8 * BATCH_WORK // len(sets[0])
     hints += [
         f"noncomputable def covers := (chain.set 0).covers {claim.dtype} {least:#x} {most:#x}",
-        batches(
-            "covered", "covers", [1] * _EXPONENTS[claim.dtype], 1 + BATCH_WORK * 8 // len(sets[0])
-        ),
+        batches("covered", "covers", [1] * _EXPONENTS[claim.dtype], exponents_a_batch),
     ]
-    (lo, hi), steps, forever = map(syntax.argument, claim.target.band), *claim.target[1:]
+    lo, hi = map(syntax.argument, claim.target.band)
+    _, steps, forever = claim.target
     reason = (
         f"fun σ has lo hi{' n late' if forever else ''} =>\n"
         f"  have start := Fast.Values.inputs covered {RUN} has lo hi\n"
@@ -176,14 +173,12 @@ def _trail(claim: checker.FloatBand, proof: checker.Enumeration) -> list[set[int
     sets, (lo, hi), length = _sets(claim, proof), claim.target.band, len(proof.counts)
     sources = [{_after(claim, k, x): x for x in values} for k, values in enumerate(sets[:-1])]
     kept: list[set[int]] = [set() for _ in sets]
-    wanted = [
-        (k, next(outside, None))
-        for k, values in enumerate(sets)
-        for outside in [(x for x in values if not lo <= Fraction(x, UNIT) <= hi)]
-    ]
+    wanted = []
+    for k, values in enumerate(sets):
+        wanted += [(k, x) for x in (values[0], values[-1]) if not lo <= Fraction(x, UNIT) <= hi][:1]
     while wanted:
         k, value = wanted.pop()
-        if value is not None and value not in kept[k]:
+        if value not in kept[k]:
             kept[k].add(value)
             if k:
                 wanted.append((k - 1, sources[k - 1][value]))
