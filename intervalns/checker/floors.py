@@ -62,6 +62,12 @@ def enclose(box: list[Pair], squares: list[Pair], x: Pair, bits: int) -> Pair:
     return times(total, x)
 
 
+def sizes_reached(enclosures: list[Pair]) -> Pair:
+    """If an interval meets each of these, it has a size of at most lo, and one of at least hi."""
+    low, high = min([top for _, top in enclosures]), max([bottom for bottom, _ in enclosures])
+    return max(low, -high, 0), max(-low, high, 0)
+
+
 def row(claim: RowFloor, proof: Bisection) -> None:
     """Rule: the leaves cover every row that keeps within the cap, and no leaf has a better one.
 
@@ -85,9 +91,8 @@ def row(claim: RowFloor, proof: Bisection) -> None:
         lo, hi = start
         for _ in range(claim.steps):
             tried = [(x, x) for x in (lo, hi, *points) if lo <= x <= hi] or [(hi, lo)]
-            lows, highs = zip(*[enclose(box, squares, x, bits) for x in tried], strict=True)
-            low, high = min(highs), max(lows)
-            lo, hi = min(max(low, -high, 0), cap), max(-low, high, 0)
+            lo, hi = sizes_reached([enclose(box, squares, x, bits) for x in tried])
+            lo = min(lo, cap)
             if hi > cap:
                 return True
         return lo <= below or hi >= above

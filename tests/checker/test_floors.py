@@ -3,6 +3,7 @@
 import json
 import re
 from fractions import Fraction
+from itertools import product
 
 import pytest
 from documents import outcome
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 from support import ROOT
 
 from intervalns import checker
-from intervalns.checker.floors import enclose, weights
+from intervalns.checker.floors import enclose, sizes_reached, weights
 
 
 def table(delta, points="1 2 3", degrees=(3,), sigma="1/3 1"):
@@ -156,6 +157,14 @@ def test_an_enclosure_holds_every_row_of_its_box(data, terms, inputs):
         total = total * (x * x - pick(square)) + pick(d)
     low, high = enclose(*map(list, zip(*terms, strict=True)), inputs, 4)
     assert low <= 16 * total * x <= high
+
+
+@given(st.lists(pairs(-99), min_size=1, max_size=3))
+def test_the_sizes_reached_are_the_best_that_every_choice_of_values_gives(enclosures):
+    choices = list(product(*[(low, min(max(low, 0), high), high) for low, high in enclosures]))
+    least = [0 if min(values) <= 0 <= max(values) else min(map(abs, values)) for values in choices]
+    greatest = [max(map(abs, values)) for values in choices]
+    assert sizes_reached(enclosures) == (max(least), min(greatest))
 
 
 def test_an_enclosure_of_one_row_at_one_point_is_exact_where_no_bit_is_lost():

@@ -91,7 +91,7 @@ def test_past_the_limit_of_work_there_is_no_floor():
 @pytest.mark.parametrize("delta", ["0.5", "0.01", "1e-9"])
 def test_degrees_above_five_never_save_a_product(sigma_min, delta):
     def cost(choices):
-        first = next(by_cost(choices, (Fraction(sigma_min), ONE), Fraction(delta), 100))
-        return sum(map(step_products, first[0]))
+        first = next(by_cost(choices, (Fraction(sigma_min), ONE), Fraction(delta), 100, step_products))
+        return sum(map(step_products, next(iter(first))))
 
     assert cost((3, 5)) == cost((3, 5, 7, 9, 11))
