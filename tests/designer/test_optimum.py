@@ -90,8 +90,11 @@ def test_past_the_limit_of_work_there_is_no_floor():
 @pytest.mark.parametrize("sigma_min", ["1e-5", "1e-3", "0.2"])
 @pytest.mark.parametrize("delta", ["0.5", "0.01", "1e-9"])
 def test_degrees_above_five_never_save_a_product(sigma_min, delta):
+    def products(degrees):
+        return sum(map(step_products, degrees))
+
     def cost(choices):
-        first = next(by_cost(choices, (Fraction(sigma_min), ONE), Fraction(delta), 100, step_products))
-        return sum(map(step_products, next(iter(first))))
+        first = next(by_cost(choices, (Fraction(sigma_min), ONE), Fraction(delta), 100, products))
+        return min(map(products, first))
 
     assert cost((3, 5)) == cost((3, 5, 7, 9, 11))
