@@ -160,6 +160,16 @@ def test_the_table_in_its_file_can_confirm_and_cannot_convict(script):
     assert result.verdict == "undecided" and "from the table's" in result.reason
 
 
+def test_a_measured_function_answers_for_its_own_dtype_and_shapes(script):
+    parts = {"rows": TIGHT, "step": KERNEL}
+    fine = audit(run=script(cast="float()", **parts), coeffs=TIGHT)
+    assert fine.passed and not codes(fine, "warning")
+    turned = script(normalise=f"{FROBENIUS}; x = x.T if len(x) > len(x.T) else x", step=KERNEL)
+    assert "returns one of 12 x 48" in audit(run=turned, schedule="muon").reason
+    picky = script(normalise="x = x * (1 / x.norm().item())")
+    assert codes(audit(run=picky, schedule="muon"), "warning") == ["raises"]
+
+
 def test_a_traced_function_is_held_to_a_table_that_is_named(script):
     assert not codes(audit(run=script(), schedule="muon"), "warning")
     assert codes(audit(run=script(), schedule="you-5"), "warning") == ["other-table"]

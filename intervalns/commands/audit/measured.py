@@ -25,12 +25,17 @@ from intervalns.sources.live.code import LiveCode
 from intervalns.sources.rows import Found
 from intervalns.sources.schedules import find, schedule_from
 from intervalns.uncertified import samples
-from intervalns.uncertified.dense import Array
+from intervalns.uncertified.dense import Array, cast
 from intervalns.uncertified.fitting import Fit, fit, with_known_spectrum
 
 _OF_EACH_KIND = 48
 _LOOSEST = 0.25
 """Where rounding alone moves the outputs farther than this, agreement would show nothing."""
+
+_FINER = 20
+"""A function that is this many times nearer to the table than bf16 allows does not run in bf16."""
+
+_ABOUT_BF16 = "bf16", "dense-witness"
 
 
 class _Input(NamedTuple):
@@ -60,10 +65,14 @@ def audit_measured(code: LiveCode, reason: str, named: Schedule | None, request:
 
 def failed(code: LiveCode, undecided: Audit, request: Request) -> Audit:
     """An undecided audit fails after all if a real output is not finite."""
-    if (lost := _Runs(code, request.sigma_max).not_finite()) is None:
+    with suppress(Undecided):
+        if lost := _Runs(code, request.sigma_max).not_finite():
+            subject = Subject(code.name, code.origin, "measured")
+            return Audit(None, (lost, _untraced(undecided.reason)), "iteration", subject=subject)
+    if ". " in undecided.reason:
         return undecided
-    subject = Subject(code.name, code.origin, "measured")
-    return Audit(None, (lost, _untraced(undecided.reason)), "iteration", subject=subject)
+    way_on = "Run a function that is the iteration alone, or audit its table with `coeffs`"
+    return replace(undecided, reason=f"{undecided.reason}. {way_on}")
 
 
 def _untraced(reason: str) -> Finding:
@@ -99,7 +108,10 @@ def _compared(
         f"its outputs are within {max(each.error for each in fits.values()):.2g} of the table's. "
         f"bf16 rounding allows {tolerance:.2g}, and would hide a smaller difference"
     )
-    return replace(result, findings=(*result.findings, Finding("measured", "note", message)))
+    findings = [*result.findings, Finding("measured", "note", message)]
+    if all(f.error < f.tolerance / _FINER for key, f in fits.items() if key.kind == "diagonal"):
+        findings = [finding for finding in findings if finding.code not in _ABOUT_BF16]
+    return replace(result, findings=tuple(findings))
 
 
 def _table_in_file(code: LiveCode) -> Schedule | None:
@@ -121,7 +133,7 @@ class _Runs:
         self.raised: list[Finding] = []
 
     def _outputs(self, matrices: Array, dtype: Dtype) -> Array | None:
-        """None if it raises. That is worth a warning if it is the values that it does not take."""
+        """None if it raises."""
         outputs = []
         for matrix in matrices:
             try:
@@ -129,16 +141,21 @@ class _Runs:
             except Refuses as reason:
                 self._note_refusal(matrix, dtype, reason)
                 return None
-        return np.stack(outputs) if outputs[0].shape == matrices.shape[1:] else None
+        if outputs[0].squeeze().shape != matrices.shape[1:]:
+            given, returned = shape_text(matrices.shape[1:]), shape_text(outputs[0].shape)
+            raise Undecided(f"for a matrix of {given} it returns one of {returned}")
+        return np.reshape(outputs, matrices.shape)
 
     def _note_refusal(self, matrix: Array, dtype: Dtype, reason: Refuses) -> None:
+        """Worth a warning if it takes other matrices of that dtype. Kernels may need some size."""
+        if self.raised or matrix.shape not in SHAPES:
+            return
         with suppress(Refuses):
-            self._code.call(np.eye(*matrix.shape) / 16, dtype)
-            example = probes.example(matrix, dtype, "with these entries")
-            message, remedy = f"on {example.description}, {reason}", "allow for such a gradient"
-            self.raised = self.raised or [
-                Finding("raises", "warning", message, remedy, example=example)
-            ]
+            self._code.call(np.eye(SHAPES[-1][0]) / 16, dtype)
+            example = probes.example(matrix, dtype, "" if matrix.any() else "that is all zero")
+            message = f"on {example.description.strip()}, {reason}"
+            remedy = "allow for such a gradient"
+            self.raised = [Finding("raises", "warning", message, remedy, example=example)]
 
     def _ordinary(self, count: int) -> samples.Samples:
         for kinds in (samples.unnormalised, samples.ordinary):
@@ -163,7 +180,7 @@ class _Runs:
         found = {}
         for shape, dtype in product(SHAPES, DTYPES):
             for kind, stack in with_known_spectrum(shape):
-                matrices = stack * (self._norm or 1)
+                matrices = cast(stack * (self._norm or 1), dtype).astype(np.float64)
                 if (outputs := self._outputs(matrices, dtype)) is not None:
                     found[_Input(kind, shape, dtype)] = fit(table, matrices, outputs)
         return found

@@ -20,7 +20,7 @@ MAX_CPU_SECONDS = 30
 
 class _NoInput(io.StringIO):
     def read(self, size: int | None = -1, /) -> NoReturn:
-        raise Unreadable("it reads standard input, so what it runs is not settled")
+        raise Unreadable("it reads standard input. Pass that value as an argument")
 
     readline = read
 
