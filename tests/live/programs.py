@@ -33,7 +33,8 @@ STEPS = [
     RIGHT + "X = X @ (a * I + b * A + c * A @ A)",
     "A = X @ X.T\nB = torch.addmm(A, A, A, beta=b, alpha=c)\nX = torch.addmm(X, B, X, beta=a)",
     "A = X.T @ X\nB = A.addmm(A, A, beta=b, alpha=c)\nX = X.addmm(X, B, beta=a)",
-    "A = X.new_empty(len(X), len(X))\nB, C = torch.empty_like(A), torch.empty_like(X)\n"
+    "A = torch.empty(len(X), len(X), dtype=X.dtype)\n"
+    "B, C = torch.empty_like(A), torch.empty_like(X)\n"
     "torch.mm(X, X.T, out=A)\ntorch.addmm(A, A, A, beta=b, alpha=c, out=B)\n"
     "torch.addmm(X, B, X, beta=a, out=C)\nX, C = C, X",
     "A = X @ X.T\nB = A @ A\nB *= c\nB += b * A\nX = (B @ X).add_(a * X)",

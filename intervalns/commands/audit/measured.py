@@ -84,7 +84,12 @@ def _compared(
 ) -> Audit:
     """Raises `Undecided` unless the outputs show a fault, or show that it applies the table."""
     tolerance = max(each.tolerance for each in fits.values())
-    if tolerance > _LOOSEST:
+    finer_than_bf16 = all(
+        each.error < min(each.tolerance, _LOOSEST) / _FINER
+        for key, each in fits.items()
+        if key.kind == "diagonal"
+    )
+    if tolerance > _LOOSEST and not finer_than_bf16:
         raise Undecided("the table blows up, or rounds too badly for a comparison")
     for (kind, shape, dtype), each in fits.items():
         if each.error > each.tolerance:
@@ -106,10 +111,10 @@ def _compared(
     result = audit_table(table, request._replace(sigma_max=request.sigma_max or 1 / margin))
     message = (
         f"its outputs are within {max(each.error for each in fits.values()):.2g} of the table's. "
-        f"bf16 rounding allows {tolerance:.2g}, and would hide a smaller difference"
+        f"bf16 rounding would explain {tolerance:.2g}"
     )
     findings = [*result.findings, Finding("measured", "note", message)]
-    if all(f.error < f.tolerance / _FINER for key, f in fits.items() if key.kind == "diagonal"):
+    if finer_than_bf16:
         findings = [finding for finding in findings if finding.code not in _ABOUT_BF16]
     return replace(result, findings=tuple(findings))
 
