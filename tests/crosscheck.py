@@ -1,4 +1,4 @@
-"""Random claims, most within a hair of the threshold, against independent answers.
+"""Random claims, most very near the threshold, against independent answers.
 
 `python tests/crosscheck.py [CLAIMS] [SEED]` runs many; test_crosscheck.py runs a seeded sample.
 """

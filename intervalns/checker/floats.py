@@ -13,6 +13,7 @@ from .rounding import FORMATS, ONE, UNIT, Value, constant, flushed, operations
 from .syntax import MAX_STEPS, Interval
 
 MAX_WORK = 4_000_000
+_AT_ONCE = 1000
 
 
 def inputs(dtype: str, sigma: Interval) -> set[Value]:
@@ -36,6 +37,8 @@ def inputs(dtype: str, sigma: Interval) -> set[Value]:
 def run(stage: Stage, flush: bool, values: set[Value]) -> set[Value]:
     """What one step makes of these 1 x 1 matrices. Each operation runs on all of them at once."""
     result = list(map(flushed, values)) if flush else list(values)
+    if len(result) > _AT_ONCE:  # every result of a long program is kept until the step ends
+        return run(stage, flush, set(result[::2])) | run(stage, flush, set(result[1::2]))
     known: dict[str, list[Value]] = {"x": result, "1": [ONE] * len(values)}
     for i, c in enumerate(stage.constants):
         known[f"c{i}"] = [constant(c)] * len(values)

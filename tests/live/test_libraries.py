@@ -17,7 +17,7 @@ from intervalns.model.graph import Refuses
 from intervalns.model.iteration import iteration_of
 from intervalns.model.program import same_on_diagonal
 from intervalns.sources.iterations import read
-from intervalns.sources.live import LiveCode
+from intervalns.sources.live.code import LiveCode
 from intervalns.sources.schedules import find
 
 MUON = 3.4445, -4.775, 2.0315

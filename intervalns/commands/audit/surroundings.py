@@ -137,11 +137,18 @@ def narrow_norms(norms: tuple[float, float], line: int | None) -> Iterator[Findi
 def reverses(emulation: Emulation) -> Finding | None:
     """A sign that is changed before the first step or after the last, and so is in no row."""
 
+    def bounded_outputs(matrices: Array, dtype: Dtype) -> Array | None:
+        """Steps that blow up can change the sign too, but that is a finding of its own."""
+        ends, outputs = emulation.ends(matrices, dtype), emulation.outputs(matrices, dtype)
+        if ends is None or outputs is None:
+            return None
+        return np.where(spectral_norms(ends).reshape(-1, 1, 1) <= 2, outputs, 0)
+
     def opposed(matrices: Array, results: Array) -> Array:
         return np.asarray(-(matrices * results).sum(axis=(-2, -1)))
 
     stacks = each_shape(samples.normal, (_SMALL[1], *SHAPES))
-    if (failure := search(emulation.outputs, DTYPES[::-1], stacks, opposed)) is None:
+    if (failure := search(bounded_outputs, DTYPES[::-1], stacks, opposed)) is None:
         return None
     iteration = next(
         filter(None, (emulation.iteration(failure.matrix.shape, each) for each in DTYPES))
