@@ -117,7 +117,8 @@ class Steps:
             step, given = "f", f"(f : K → K) (same : ∀ t, f t = {formulas[0]})"
             tactics = "  have same : ∀ t, f t = step t := same\n"
         else:
-            each = " ∧\n      ".join(f"f {i} t = {formula}" for i, formula in enumerate(formulas))
+            # `( :)` makes Lean read each equation alone. Together they take cubic time.
+            each = " ∧\n      ".join(f"(f {i} t = {p} :)" for i, p in enumerate(formulas))
             step, given = f"f {order.index('k')}", f"(f : Nat → K → K) (same : ∀ t,\n      {each})"
             tactics = (
                 f"  have same : ∀ j < {order.rows}, ∀ t, f j t = table.getD j id t := "

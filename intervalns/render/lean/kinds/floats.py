@@ -15,7 +15,7 @@ from intervalns.render.lean.theorem import RUN, Result, Theorem, afford
 from intervalns.render.lean.walks import batches, reaching
 
 UNIT = 1 << 149
-BATCH_WORK = 2000
+BATCH_WORK = 400
 MAX_WORK = 1_500_000
 STEP_WORK = 100
 """What a step costs Lean besides its values."""
@@ -98,7 +98,7 @@ def proved(claim: checker.FloatBand, proof: checker.Enumeration) -> Theorem:
         )
         before = f"maps{k}"
     least, most = ceil(claim.sigma[0] * UNIT), floor(claim.sigma[1] * UNIT)
-    exponents_a_batch = 1 + 8 * BATCH_WORK // len(sets[0])
+    exponents_a_batch = 1 + 40 * BATCH_WORK // len(sets[0])
     hints += [
         f"noncomputable def covers := (chain.set 0).covers {claim.dtype} {least:#x} {most:#x}",
         batches("covered", "covers", [1] * _EXPONENTS[claim.dtype], exponents_a_batch),
@@ -139,7 +139,7 @@ def refuted(claim: checker.FloatBand, witness: checker.FloatWitness) -> Theorem:
     before, total = 0, 0
     for step, work in enumerate(_works(claim, [1] * witness.steps), 1):
         value, total = _after(claim, step - 1, value), total + work
-        if 4 * total >= BATCH_WORK or step == witness.steps:
+        if total >= BATCH_WORK or step == witness.steps:
             known = programs.known(value)
             lines.append(
                 f"theorem after{step} : iterate {sigma} {step} = Option.map Fast.val {known} :=\n"
