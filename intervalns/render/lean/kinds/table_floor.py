@@ -71,8 +71,9 @@ def proved(claim: checker.TableFloor, proof: checker.Alternation) -> Theorem:
     points = proof.points or [[] for _ in terms]
     balances = syntax.stacked(map(_balance, terms, points))
     shape = syntax.wrapped(f"∀ rows : List (List K), rows.map List.length = {terms} →")
+    degrees = f"degree {claim.degrees[0]}" if len(set(terms)) == 1 else "the stated degrees"
     return floor_theorem(
-        f"No table of {count(len(terms), 'odd row')} of these degrees has delta below "
+        f"No table of {count(len(terms), 'odd row')} of {degrees} has delta below "
         f"{text(claim.delta)} on {interval_text((lo, hi))}",
         f"{shape}\n    {at_least('rows', claim.sigma, claim.delta)}",
         [f"noncomputable def balances : List Balance := {balances}"],
