@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from intervalns.commands.converge import converge as converge
     from intervalns.commands.design import design as design
     from intervalns.commands.export import export as export
+    from intervalns.commands.export import export_package as export_package
     from intervalns.commands.matrix import matrix as matrix
     from intervalns.commands.plot import plot as plot
     from intervalns.commands.solve import solve as solve
@@ -59,7 +60,7 @@ _NAMES = {
     "commands.compare": "compare",
     "commands.converge": "converge",
     "commands.design": "design",
-    "commands.export": "export",
+    "commands.export": "export export_package",
     "commands.matrix": "matrix",
     "commands.plot": "plot",
     "commands.solve": "solve",

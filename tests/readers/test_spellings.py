@@ -59,6 +59,8 @@ TORCH_NORMS = [
     "x = g / (g.pow(2).mean().sqrt() * (g.size(0) * g.size(1)) ** 0.5)",
     "x = g.float(); x = x / torch.trace(x @ x.t()).sqrt()",
     "x = g.unsqueeze(0); x = (x / x.norm(dim=(1, 2)).view(-1, 1, 1)).squeeze(0)",
+    "x = g.new_empty(*g.shape); torch.div(g, g.norm() + 1e-7, out=x)",
+    "x = torch.zeros_like(g); torch.div(g, g.norm() + 1e-7, out=x)",
     "x = torch.empty_like(g); torch.div(g, g.norm() + torch.finfo(g.dtype).eps, out=x)",
 ]
 TORCH_STEPS = [

@@ -76,7 +76,16 @@ class Layout(Arithmetic):
         return made
 
     def empty_like(self, x: Value, dtype: Value = None) -> Value:
-        return self.empty(self._array(x).shape, dtype=dtype or _NAMES[x.dtype])
+        return self.new_empty(x, self._array(x).shape, dtype=dtype)
+
+    def new_empty(self, x: Value, *shape: Value, dtype: Value = None) -> Value:
+        return self.empty(*shape, dtype=dtype or _NAMES[self._array(x).dtype])
+
+    def zeros_like(self, x: Value, dtype: Value = None) -> Value:
+        return self.new_zeros(x, self._array(x).shape, dtype=dtype)
+
+    def new_zeros(self, x: Value, *shape: Value, dtype: Value = None) -> Value:
+        return self.zeros(*shape, dtype=dtype or _NAMES[self._array(x).dtype])
 
     def size(self, x: Value, dim: Value = None) -> Value:
         if not isinstance(x, Tensor | Constants):
