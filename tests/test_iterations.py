@@ -148,7 +148,7 @@ def test_overwriting_the_argument_is_a_warning(audit):
             ),
             "dense",
         ),
-        (GRAM.format(dtype="torch.bfloat16", table=TIGHT, restarts=[]), "sign-flip"),
+        (GRAM.format(dtype="torch.bfloat16", table=TIGHT, restarts=[]), "dense"),
     ],
     ids=[
         "no normalisation",

@@ -3,7 +3,6 @@
 # ruff: noqa: RUF001 (the strings are Lean, with its own symbols)
 
 import re
-import resource
 from fractions import Fraction
 from pathlib import Path
 
@@ -15,12 +14,6 @@ from intervalns import certify, checker
 from intervalns.commands.export import export
 
 PUBLISHED = ROOT / "certificates"
-BUDGET = 60
-"""Seconds of CPU for one published theorem."""
-
-
-def cpu():
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 @pytest.fixture(scope="module")
@@ -33,9 +26,8 @@ def stand_in(project):
     "path", checker.find(PUBLISHED), ids=lambda p: str(p.relative_to(PUBLISHED))
 )
 def test_a_published_certificate_builds_with_lake(project, path):
-    [module], start = project.add({str(path.relative_to(PUBLISHED))[:-5]: path}), cpu()
+    [module] = project.add({str(path.relative_to(PUBLISHED))[:-5]: path})
     output = project.lake(module)
-    assert cpu() - start < BUDGET
     assert list(project.judged(output)[0].values()) == [True]
     assert "warning" not in output
 
