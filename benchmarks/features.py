@@ -20,6 +20,17 @@ JOBS: dict[str, Job] = {
         [],
         {**CLAIM, "delta": "0.318168537", "steps": 100},
     ),
+    "certify, a CSV of 20,000 rows": ("certify", [], {"schedule": "20000.csv", **CLAIM}),
+    "certify, refuted at 10,000 steps": (
+        "certify",
+        [],
+        {**CLAIM, "delta": "0.318168537", "steps": 10_000},
+    ),
+    "certify --forever, refuted": (
+        "certify",
+        [],
+        {**CLAIM, "coeffs": "2,-1", "steps": 5, "forever": True},
+    ),
     "certify, bf16": ("certify", [], {**CLAIM, "sigma_min": "0.002", "dtype": "bf16"}),
     "certify, fp16": ("certify", [], {**CLAIM, "sigma_min": "0.002", "dtype": "fp16"}),
     "check, 1 certificate": ("check", ["small.json"], {}),
@@ -27,9 +38,18 @@ JOBS: dict[str, Job] = {
     "check, 2,000 certificates": ("check", ["2000"], {}),
     "bound, 5 steps": ("bound", [], {}),
     "bound, 100 rows to 200 digits": ("bound", [], {"schedule": "100.json", "digits": 200}),
+    "bound, 10,000 steps": ("bound", [], {"steps": 10_000}),
+    "solve sigma-min, 2,000 digits": ("solve", ["sigma-min"], {"delta": "0.32", "digits": 2000}),
+    "solve steps, no solution": (
+        "solve",
+        ["steps"],
+        {"delta": "0.1", "coeffs": "3.24,-4.3028,1.8928"},
+    ),
     "solve sigma-min": ("solve", ["sigma-min"], {"delta": "0.32"}),
     "solve steps, from 1e-40": ("solve", ["steps"], {"delta": "0.32", "sigma_min": "1e-40"}),
     "audit, 5 steps": ("audit", [], {"schedule": "polar-express-nanogpt"}),
+    "audit, a short script": ("audit", ["short.py"], {}),
+    "audit, a script of 2,000 lines": ("audit", ["long.py"], {}),
     "audit, 100 rows": ("audit", [], {"schedule": "100.json"}),
     "compare, one schedule": ("compare", ["you-6"], {}),
     "compare, the catalogue": ("compare", [], {}),
@@ -42,6 +62,8 @@ JOBS: dict[str, Job] = {
     "design, 5 rows": ("design", [], {"sigma_min": "1e-3", "steps": 5}),
     "design, 12 rows": ("design", [], {"sigma_min": "1e-4", "steps": 12}),
     "design --constant": ("design", [], {"sigma_min": "0.002", "steps": 5, "constant": True}),
+    "design --ideal --constant, with its floor": ("design", [], {"ideal": True, "constant": True}),
+    "design --delta --shape": ("design", [], {"delta": "0.2", "shape": "768x3072"}),
     "export, 5 steps": ("export", ["small.json"], {"output": "Small.lean"}),
     "export, 100 rows": ("export", ["large.json"], {"output": "Large.lean"}),
 }
@@ -49,6 +71,18 @@ TENFOLD = [
     ("certify, a file of 1,000 rows", "certify, a file of 10,000 rows"),
     ("check, 200 certificates", "check, 2,000 certificates"),
 ]
+
+LAYER = """
+
+class Layer{0}(torch.nn.Module):
+    def __init__(self, width={0}):
+        super().__init__()
+        self.linear = torch.nn.Linear(width, 4 * width)
+
+    def forward(self, x):
+        hidden = self.linear(x)
+        return hidden.relu() if self.training else hidden
+"""
 
 PREPARE = """
 import json, numpy as np, intervalns
@@ -65,6 +99,10 @@ for rows in (64, 768):
 def _prepare() -> None:
     for length in (100, 1000, 10_000):
         Path(f"{length}.json").write_text(json.dumps({"rows": tables(1, length)[0]}))
+    Path("20000.csv").write_text("".join(",".join(row) + "\n" for row in tables(1, 20_000)[0]))
+    script = (Path(__file__).parent.parent / "examples" / "train.py").read_text()
+    Path("short.py").write_text(script)
+    Path("long.py").write_text(script + "".join(LAYER.format(n) for n in range(200)))
     Path("tables.json").write_text(json.dumps(tables(2000)))
     run([sys.executable, "-c", PREPARE], spend=0)
 

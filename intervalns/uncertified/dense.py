@@ -7,31 +7,26 @@ so they agree bit for bit on diagonal matrices only.
 from functools import partial
 from typing import Any, assert_never
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
+from intervalns.model.casts import rounded
 from intervalns.model.formats import FLOAT32_TINY, scalars
 from intervalns.model.program import Operation, Stage, run
 
 Array = NDArray[Any]
 
-_TYPES = {"bf16": ml_dtypes.bfloat16, "fp16": np.float16, "fp32": np.float32}
 _BELOW_HALF_A_FLOAT32 = 2**28 - 1
 
 
 def cast(x: Array, dtype: str, flushes: bool = False) -> Array:
-    """The array rounded to float32 and then to the dtype, as torch casts it."""
+    """The array in the dtype. With `flushes`, what is subnormal in float32 becomes 0 first."""
     if dtype == "fp64":
         return np.asarray(x, np.float64)
     with np.errstate(all="ignore"):
         if flushes:
             x = np.where(abs(x) < FLOAT32_TINY, 0, x)
-        return (
-            np.asarray(x, np.float32)
-            .astype(_TYPES[dtype], copy=False)
-            .astype(np.float32, copy=False)
-        )
+        return rounded(x, dtype)
 
 
 def addmm(beta: Array, y: Array, alpha: Array, product: Array, gpu: bool = False) -> Array:

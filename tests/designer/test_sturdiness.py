@@ -7,9 +7,10 @@ import pytest
 from designer.designs import FUSED, ROW, TABLE, designed
 
 from intervalns import load_schedule
+from intervalns.model.casts import rounded
 from intervalns.model.kernels import KERNELS
 from intervalns.search.uncertified_dense.patterns import pattern
-from intervalns.search.uncertified_dense.running import Runner, normalised, rounded
+from intervalns.search.uncertified_dense.running import Runner, normalised
 from intervalns.sources.options import floats
 from intervalns.uncertified import dense
 

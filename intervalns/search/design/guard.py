@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from intervalns.model.casts import rounded
 from intervalns.model.claims import Floats
 from intervalns.model.exact import Interval, up
 from intervalns.model.formats import FORMATS
@@ -13,7 +14,7 @@ from intervalns.model.program import Stage
 from intervalns.model.schedule import Row, Schedule
 from intervalns.search.design.remez import horner
 from intervalns.search.uncertified_dense.patterns import SCALARS, Array, Pattern
-from intervalns.search.uncertified_dense.running import Runner, rounded
+from intervalns.search.uncertified_dense.running import Runner
 from intervalns.search.uncertified_dense.samples import Sample, drawn
 
 SAMPLES = (

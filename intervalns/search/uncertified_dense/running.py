@@ -10,21 +10,13 @@ from typing import Any, assert_never
 
 import numpy as np
 
+from intervalns.model.casts import rounded
 from intervalns.model.formats import scalars
 from intervalns.model.program import Operation, Stage, run
 from intervalns.search.uncertified_dense.patterns import Array, Pattern
 
 _BATCH = 12_000
 """So many entries at a time stay in the processor's cache."""
-
-
-def rounded(x: Any, dtype: str) -> Array:
-    """To float32, and then to the dtype. Past 2^111, bf16 gives NaN: such a run has failed."""
-    single: Array = np.asarray(x, np.float32)
-    if dtype == "bf16":  # Veltkamp's splitting keeps the leading bits
-        wide = single * np.float32(2**16 + 1)
-        return np.asarray(wide - (wide - single))
-    return single.astype(np.float16).astype(np.float32) if dtype == "fp16" else single
 
 
 def normalised(pattern: Pattern, entries: Array, dtype: str, norm_factor: float) -> Array:

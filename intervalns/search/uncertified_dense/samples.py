@@ -7,9 +7,10 @@ from typing import NamedTuple, assert_never
 
 import numpy as np
 
+from intervalns.model.casts import rounded
 from intervalns.results.dense import Family
 from intervalns.search.uncertified_dense.patterns import Array, Pattern, pattern
-from intervalns.search.uncertified_dense.running import normalised, rounded
+from intervalns.search.uncertified_dense.running import normalised
 
 
 def uniform(seed: str, rows: int, columns: int) -> Array:
