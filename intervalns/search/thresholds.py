@@ -105,19 +105,15 @@ def _among_floats(
     question: Question, start: BandClaim, arithmetic: Floats, at: Callable[[Fraction], BandClaim]
 ) -> Threshold:
     """The threshold lies between two neighbouring representable inputs."""
+    from intervalns.search.floats.band import seems_to_hold
     from intervalns.search.floats.diagonal import orbits
 
     downward = question == "sigma-min"
     origin = start.sigma[0]
     sweep = (Fraction(0), origin) if downward else (origin, Fraction(sys.float_info.max))
     inputs = next(orbits(start.schedule, sweep, arithmetic))[:: -1 if downward else 1]
-    decisions: dict[int, Decision] = {}
-
-    def fails(index: int) -> bool:
-        decisions[index] = decide(at(Fraction(inputs[index])))
-        return decisions[index].verdict == "refuted"
-
-    first = bisect_left(range(len(inputs)), True, key=fails)
-    if first == 0:
-        return _no_solution(question, decisions[0])
-    return Threshold(question, decisions[first - 1], decisions.get(first))
+    first = bisect_left(inputs, True, key=lambda x: not seems_to_hold(at(Fraction(x))))
+    refutation = decide(at(Fraction(inputs[first]))) if first < len(inputs) else None
+    if first == 0 and refutation is not None:
+        return _no_solution(question, refutation)
+    return Threshold(question, decide(at(Fraction(inputs[first - 1]))), refutation)

@@ -119,6 +119,13 @@ def decide(claim: BandClaim) -> Decision:
     return _decide(follow(claim), claim.band)
 
 
+def seems_to_hold(claim: BandClaim) -> bool:
+    """Whether `decide` would prove the claim. The checker is not asked."""
+    walk = follow(claim)
+    inside = all(claim.band[0] <= value <= claim.band[1] for value, _ in walk.extremes())
+    return walk.complete and not walk.overflows and inside
+
+
 def follow(claim: BandClaim) -> Walk:
     """The sets of values through the steps that the claim names."""
     assert isinstance(claim.arithmetic, Floats)
