@@ -153,7 +153,7 @@ def test_step_errors_of_a_witness_are_real():
 def test_a_swallowing_budget_is_said_plainly(run):
     result = run("certify", "--sigma-min", "1e-3", "--step-error", "0.004", "--delta", "0.9")
     assert "any matrix" in result.out.splitlines()[0]
-    assert "swallows small singular values" in result.out
+    assert "can take a small singular value to 0" in result.out
 
 
 def test_undecided_names_the_limit_and_writes_nothing(run, tmp_path):

@@ -43,13 +43,19 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="intervalns")
 def group() -> None:
-    """Prove or refute what a Newton-Schulz schedule does to singular values.
-
-    Exit status: 0 proved, valid or done; 1 refuted, invalid, no solution or an audit error;
-    2 bad usage or input; 3 undecided; 70 an internal fault.
+    """Audit Muon's Newton-Schulz code, and prove what it does to singular values.
 
     \b
-    Example:
+    Exit status:
+      0  proved, valid, passed or done
+      1  refuted, invalid, failed, or no solution
+      2  bad usage or input
+      3  undecided
+      70 an internal fault
+
+    \b
+    Examples:
+      intervalns audit examples/train.py
       intervalns certify --sigma-min 0.002 --delta 0.32
     """
 

@@ -17,7 +17,7 @@ from intervalns.cli.output import progress, show
 @options.folder
 @options.as_json
 def command(output: str | None, as_json: bool, **asked: Any) -> int:
-    """Find the tightest band, enclosed from both sides.
+    """Find the narrowest band that holds every output.
 
     \b
     Example:

@@ -12,7 +12,9 @@ from intervalns.cli.saving import keep_one
 
 @click.command(cls=options.Command)
 @options.schedule
-@click.option("--sigma-min", metavar="X", required=True, help="The least input.")
+@click.option(
+    "--sigma-min", metavar="X", required=True, help="The least singular value, after normalisation."
+)
 @options.sigma_max
 @options.target
 @options.forever
@@ -26,7 +28,7 @@ from intervalns.cli.saving import keep_one
 )
 @options.as_json
 def command(output: str | None, as_json: bool, **asked: Any) -> int:
-    """Prove or refute that every input ends in a band.
+    """Prove or refute that every singular value ends in a band.
 
     \b
     Examples:

@@ -11,7 +11,9 @@ from intervalns.cli.output import progress, show
 @click.command(cls=options.Command)
 @click.argument("paths", nargs=-1, required=True)
 @click.option(
-    "--schedule", metavar="NAME|FILE[:NAME]", help="Fail if a certificate is about other digits."
+    "--schedule",
+    metavar="NAME|FILE[:NAME]",
+    help="Fail if a certificate is about other rows, steps or operations.",
 )
 @options.rows
 @click.option(
@@ -19,7 +21,7 @@ from intervalns.cli.output import progress, show
 )
 @options.as_json
 def command(paths: tuple[str, ...], expect: Any, as_json: bool, **naming: Any) -> int:
-    """Re-validate certificates, in files or folders.
+    """Check certificates, in files or folders.
 
     A valid refutation exits with 0, as a valid proof does, unless you --expect proved.
 

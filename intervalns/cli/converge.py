@@ -11,13 +11,19 @@ from intervalns.cli.saving import keep_one
 
 @click.command(cls=options.Command)
 @options.schedule
-@click.option("--sigma-min", metavar="X", help="The least input.  [default: all above 0]")
+@click.option(
+    "--sigma-min",
+    metavar="X",
+    help="The least singular value, after normalisation.  [default: all above 0]",
+)
 @options.sigma_max
-@click.option("--max-digits", metavar="N", help="Give up past this precision.  [default: 128]")
+@click.option(
+    "--max-digits", metavar="N", help="Give up if the proof needs more digits.  [default: 128]"
+)
 @click.option("-o", "--output", metavar="FILE", help="Write the certificate here; - is stdout.")
 @options.as_json
 def command(output: str | None, as_json: bool, **asked: Any) -> int:
-    """Prove or refute that every input tends to 1.
+    """Prove or refute that every singular value tends to 1.
 
     \b
     Examples:

@@ -19,7 +19,11 @@ from intervalns.cli.output import progress, show
     "[default: 5; with --delta alone, 3,5]",
 )
 @click.option("--constant", is_flag=True, help="One row for every step, as torch's Muon takes.")
-@click.option("--ideal", is_flag=True, help="The unguarded optimum over the reals, for papers.")
+@click.option(
+    "--ideal",
+    is_flag=True,
+    help="The best in exact arithmetic, for papers. It may blow up in bf16.",
+)
 @click.option(
     "--headroom", metavar="H", help="Keep the band up to 1 + H times sigma-max.  [default: 0.01]"
 )
@@ -46,7 +50,7 @@ from intervalns.cli.output import progress, show
 @options.folder
 @options.as_json
 def command(output: str | None, as_json: bool, tensors: tuple[str, ...], **asked: Any) -> int:
-    """Design coefficients, certified for the digits printed.
+    """Design coefficients to paste, with a proof of their band.
 
     \b
     Examples:

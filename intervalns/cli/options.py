@@ -46,10 +46,16 @@ stepping = together(
         type=click.Choice(["repeat-last", "cycle"]),
         help="Which row follows the last of a table.",
     ),
-    click.option("--safety", metavar="S", help="Every step computes p(x/S)."),
+    click.option(
+        "--safety", metavar="S", help="Divide each step's input by S first, such as 1.01."
+    ),
 )
 rows = together(
-    click.option("--coeffs", metavar="'a,b,c;...'", help="Odd coefficients, one row a step."),
+    click.option(
+        "--coeffs",
+        metavar="'a,b,c;...'",
+        help="The coefficients of x, x^3, x^5, ... One row a step.",
+    ),
     click.option("--poly", metavar="'c0,c1,...'", help="Any polynomial, constant term first."),
     stepping,
 )
@@ -61,13 +67,20 @@ schedule = together(
     ),
     rows,
 )
-sigma_max = click.option("--sigma-max", metavar="X", help="The greatest input.  [default: 1]")
+sigma_max = click.option(
+    "--sigma-max", metavar="X", help="The greatest singular value.  [default: 1]"
+)
 sigma = together(
-    click.option("--sigma-min", metavar="X", help="The least input.  [default: 1e-3]"), sigma_max
+    click.option(
+        "--sigma-min",
+        metavar="X",
+        help="The least singular value, after normalisation.  [default: 1e-3]",
+    ),
+    sigma_max,
 )
 target = together(
-    click.option("--delta", metavar="D", help="The target is [1 - D, 1 + D]."),
-    click.option("--band", nargs=2, metavar="LO HI", help="The target is [LO, HI]."),
+    click.option("--delta", metavar="D", help="Every output must be within D of 1."),
+    click.option("--band", nargs=2, metavar="LO HI", help="Or every output must be from LO to HI."),
 )
 kernel = click.option(
     "--kernel",
@@ -77,23 +90,33 @@ kernel = click.option(
 )
 arithmetic = together(
     click.option(
-        "--dtype", type=click.Choice(["bf16", "fp16"]), help="Round as on diagonal matrices."
+        "--dtype",
+        type=click.Choice(["bf16", "fp16"]),
+        help="Include this dtype's rounding. Covers diagonal matrices only.",
     ),
     kernel,
     click.option(
         "--step-error",
         metavar="EPS[,...]",
-        help="Allow each step this error in spectral norm, for any matrix.",
+        help="Or assume that each step errs by at most EPS in spectral norm. Covers any matrix.",
     ),
 )
 max_digits = click.option(
-    "--max-digits", metavar="N", help="Give up past this working precision.  [default: 4096]"
+    "--max-digits", metavar="N", help="Give up if the proof needs more digits.  [default: 4096]"
 )
 several = together(
-    click.option("--schedule", metavar="NAME|FILE[:NAME]", multiple=True, help="One more."), rows
+    click.option(
+        "--schedule",
+        metavar="NAME|FILE[:NAME]",
+        multiple=True,
+        help="One more schedule. May be repeated.",
+    ),
+    rows,
 )
 shape = click.option("--shape", metavar="MxN", help="Count FLOPs for a matrix of this shape.")
-forever = click.option("--forever", is_flag=True, help="For every number of steps from --steps on.")
+forever = click.option(
+    "--forever", is_flag=True, help="Claim it for --steps and for every greater count."
+)
 digits = click.option("--digits", metavar="D", help="Significant digits wanted.  [default: 15]")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 folder = click.option(

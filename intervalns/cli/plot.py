@@ -15,7 +15,7 @@ from intervalns.cli.output import progress, say
 @options.target
 @click.option("-o", "--output", metavar="FILE", required=True, help="A .png, .svg or .pdf file.")
 def command(schedules: tuple[str, ...], schedule: tuple[str, ...], **asked: Any) -> int:
-    """Draw the certified envelope of one or more schedules.
+    """Draw where each singular value ends, with proved bounds.
 
     \b
     Example:

@@ -3,7 +3,7 @@
 
 def count(number: int, noun: str) -> str:
     """`1 step`, `5 steps`."""
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def quote(user_text: str) -> str:

@@ -113,9 +113,10 @@ def _failures(
             continue
         labelled.add(witness.sigma)
         short = down(witness.sigma, 6)
+        more = "" if short == witness.sigma else "..."
         right = point[0] ** 2 > axes.get_xlim()[0] * axes.get_xlim()[1]
         axes.annotate(
-            f"\N{GREEK SMALL LETTER SIGMA} = {text(short)}{'...' * (short != witness.sigma)}",
+            f"\N{GREEK SMALL LETTER SIGMA} = {text(short)}{more}",
             point,
             xytext=(-8 if right else 8, -12 if point[1] > 0.9 * view[0] + 0.1 * view[1] else 6),
             textcoords="offset points",

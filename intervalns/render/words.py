@@ -152,9 +152,9 @@ def witness_text(witness: Witness, band: Interval) -> str:
     line = f"sigma = {text(witness.sigma)} gives {shown} after {count(witness.steps, 'step')}"
     if any(witness.errors):
         errors = [text(error) for error in witness.errors[:_ROWS_SHOWN]]
-        more = ", ..." * (len(witness.errors) > _ROWS_SHOWN)
+        more = ", ..." if len(witness.errors) > _ROWS_SHOWN else ""
         line += f"\nif the steps err by {', '.join(errors)}{more}"
-    return line + "\nand diverges: no later step brings it back" * witness.escapes
+    return f"{line}\nand diverges: no later step brings it back" if witness.escapes else line
 
 
 def labelled(facts: Sequence[tuple[str, str]]) -> list[str]:
@@ -181,7 +181,8 @@ def heading(verdict: Verdict, arithmetic: Arithmetic, claim: str) -> list[str]:
 
 def written(paths: Sequence[str]) -> Facts:
     """Where certificates were written, if any were."""
-    return [("certificate" + "s" * (len(paths) > 1), "\n".join(paths))] if paths else []
+    label = "certificates" if len(paths) > 1 else "certificate"
+    return [(label, "\n".join(paths))] if paths else []
 
 
 def swallowed(arithmetic: Arithmetic, reached: Interval) -> Facts:
@@ -190,7 +191,7 @@ def swallowed(arithmetic: Arithmetic, reached: Interval) -> Facts:
         return [
             (
                 "note",
-                "the budget swallows small singular values: errors of that size can take one to 0,"
+                "errors of that size can take a small singular value to 0,"
                 "\nso there is no lower bound. Raise `sigma_min`, or lower `step_error`",
             )
         ]

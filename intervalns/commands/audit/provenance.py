@@ -26,7 +26,7 @@ def findings(schedule: Schedule) -> Iterator[Finding]:
             candidates.append((_changes(rows, published), name))
     for changes, name in sorted(candidates, key=lambda candidate: len(candidate[0])):
         entry = catalogue.entry(name)
-        prefix = f"the first {len(rows)} rows of " * (len(rows) < len(entry.table.rows))
+        prefix = f"the first {len(rows)} rows of " if len(rows) < len(entry.table.rows) else ""
         if _only_rounded(rows, changes):
             if name != schedule.name or entry.note:
                 copy = "a rounded copy of " if changes else ""
@@ -37,7 +37,9 @@ def findings(schedule: Schedule) -> Iterator[Finding]:
             listed = "; ".join(
                 f"row {index + 1} has {text(ours)} for {text(theirs)}"
                 for index, ours, theirs in changes[:_CHANGES_SHOWN]
-            ) + "; ..." * (len(changes) > _CHANGES_SHOWN)
+            )
+            if len(changes) > _CHANGES_SHOWN:
+                listed += "; ..."
             message = (
                 f"this is {prefix}{name} with {count(len(changes), 'number')} changed: {listed}"
             )
