@@ -53,6 +53,8 @@ def schedule_of_iteration(code: Code, iteration: Iteration) -> Schedule:
         doubt = "takes its first Gram matrix from the normalisation, which no certificate holds"
         kernel = replace(kernel, stages=(), doubt=doubt)
     origin = code.origin
+    if iteration.dtype != "bf16":  # so that a figure for bf16 is not taken for the code's own
+        origin += f"; its steps run in {iteration.dtype}"
     if iteration.scale != 1 or iteration.rescaled_at:
         origin += "; before it scales the result"
     return Schedule(

@@ -266,3 +266,8 @@ def test_addmm_is_audited_for_the_cpu_and_the_gpu_and_float32_on_a_sample(script
     assert arithmetics(step=FUSED) == [("bf16", "fused"), ("bf16", "fused-gpu")]
     assert [dtype for dtype, _ in arithmetics(start="G")] == ["bf16", "fp32"]
     assert arithmetics(start="G.double()") == []
+
+
+def test_a_figure_in_another_dtype_names_the_codes_own(script, run):
+    assert "its steps run in fp32" in run("compare", script(start="G.float()")).out
+    assert "its steps run in" not in run("compare", script()).out

@@ -9,7 +9,6 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from scipy.linalg import hadamard, hilbert
 
 from intervalns.model.errors import InputError
 from intervalns.uncertified.spectrum import (
@@ -22,6 +21,16 @@ from intervalns.uncertified.spectrum import (
     singular_values,
     untrusted_svd,
 )
+
+
+def hadamard(n):
+    """Sylvester's matrix of signs, for a power of two."""
+    return np.kron([[1, 1], [1, -1]], hadamard(n // 2)) if n > 1 else np.ones((1, 1), int)
+
+
+def hilbert(n):
+    return 1 / (1 + np.add.outer(range(n), range(n)))
+
 
 MP = mpmath.mp.clone()
 MP.dps = 400

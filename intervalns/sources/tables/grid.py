@@ -64,7 +64,11 @@ def _numbers_columns(line: Line) -> bool:
     """Whether a line is a header of numbers: 0, 1, 2 as pandas writes, 1, 2, 3, or the powers."""
     cells = [cell for cell in line.cells if not _INDEX.fullmatch(cell)]
     headers = range(len(cells)), range(1, len(cells) + 1), range(1, 2 * len(cells), 2)
-    return len(cells) > 1 and any(cells == list(map(str, header)) for header in headers)
+    try:
+        numbers = [float(cell.replace(",", ".")) for cell in cells]
+    except ValueError:
+        return False
+    return len(cells) > 1 and any(numbers == list(header) for header in headers)
 
 
 def _is_data(line: Line) -> bool:
