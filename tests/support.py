@@ -20,7 +20,7 @@ def _missing(what):
 
 def need_module(name):
     """An optional module. Without it the test is skipped, but fails in CI."""
-    if importlib.util.find_spec(name) is None:
+    if importlib.util.find_spec(name.partition(".")[0]) is None:
         _missing(name)
     return importlib.import_module(name)
 

@@ -22,6 +22,8 @@ def shell(run, tmp_path):
     def execute(line):
         expected = re.search(r"# exit (\d+)$", line)
         words = shlex.split(line, comments=True)[1:]
+        if "--run" in words:
+            need_module("torch")
         target = words[-1] if words[-2:-1] == [">"] else None
         result = run(*words[: -2 if target else None])
         assert result.status == (int(expected[1]) if expected else 0), (line, result.err)
