@@ -6,6 +6,7 @@ cuts is one step or, in the Gram form, the steps from one restart to the next.
 
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cache
 from itertools import takewhile
 from math import prod
 from typing import cast
@@ -17,6 +18,9 @@ from intervalns.model.normalisation import Normalisation, constant
 from intervalns.model.program import Builder, Name, Stage
 from intervalns.model.schedule import Row
 from intervalns.model.sides import INPUT, NotAnIteration, Other, Sides, Type, Untyped, types
+
+_MOVES = "transpose", "reshape"
+"""Between two steps these change no singular value, and are left out of the programs."""
 
 _ROUNDED = "cast", "reshape", "add", "subtract", "multiply", "divide"
 """The operations on numbers that a program can hold."""
@@ -71,10 +75,11 @@ def iteration_of(trace: Trace) -> Iteration:
     rows: list[Row] = []
     stages: list[Stage] = []
     lines: list[int] = []
+    rows_of = cache(rows_of_stage)
     for head, core, tail in zip(heads, cores, tails, strict=True):
         stage = _stage([*head, *core, *tail], known, reused, trace.flushes)
         try:
-            applied = rows_of_stage(stage) if stage not in stages[-1:] else rows[-_length(stages) :]
+            applied = rows_of(stage)
         except NotRows as reason:
             raise Unreadable(
                 f"the step at line {core[-1].line} cannot be followed: {reason}"
@@ -96,11 +101,6 @@ def iteration_of(trace: Trace) -> Iteration:
         rescaling[0].line if rescaling else None,
         bool(reused),
     )
-
-
-def _length(stages: list[Stage]) -> int:
-    """How many steps the last program runs."""
-    return next((n for n in range(1, len(stages)) if stages[-n - 1].program), len(stages))
 
 
 def _require_singular_values(output: Node, nodes: list[Node], known: dict[Node, Type]) -> None:
@@ -202,7 +202,7 @@ def _shared(
         )
 
     for link in links:
-        link[:] = [node for node in link if node.op not in ("transpose", "reshape")]
+        link[:] = [node for node in link if node.op not in _MOVES]
     opening = alike([link[::-1] for link in links[:-1]])
     closing = alike([*(link[: len(link) - opening] for link in links[1:-1]), links[-1]])
     heads = [links[0][len(links[0]) - opening :], *(link[closing:] for link in links[1:-1])]
@@ -242,7 +242,8 @@ def _stage(
         if node.op == "identity":
             return "1"
         if isinstance(kind, Sides):
-            return names.get(node, "x")
+            between_steps = node not in names and node.op in _MOVES
+            return name_of(node.operands[0]) if between_steps else names.get(node, "x")
         return emit(node)
 
     def emit(node: Node) -> str:

@@ -128,13 +128,18 @@ def _adaptive(node: Node) -> Type:
 
 
 def _sum(node: Node, x: Type, y: Type) -> Type:
-    if _scalar([x]) or _scalar([y]):
+    term = node.operands[1] if node.op == "addmm" else min(node.operands, key=_matrix_size)
+    if _scalar([x]) or _scalar([y]) or term.shape[-2:] != node.shape[-2:]:
         return _blame(node, [x, y], "adds a number to every entry of a matrix")
     matrix = y if x is Other.IDENTITY else x
     square = isinstance(matrix, Sides) and matrix.left == matrix.right
     if x == y or (Other.IDENTITY in (x, y) and square):
         return matrix
     return _blame(node, [x, y], "adds matrices with different singular vectors")
+
+
+def _matrix_size(node: Node) -> int:
+    return prod(node.shape[-2:])
 
 
 def _product(node: Node, p: Type, q: Type) -> Type:

@@ -90,6 +90,7 @@ def test_the_caller_may_vouch_for_the_normalisation(script):
         "A = X @ X.mT; X = a * X + (b * A + c * A * A) @ X",
         "A = X @ X.mT; X = a * X + (b * A + c * A**2) @ X",
         "A = X @ X.mT; X = (a + b * A + c * A @ A) @ X",
+        "A = X @ X.mT; X = (a * torch.eye(1).bfloat16() + b * A + c * A @ A) @ X",
         "A = X @ X; X = a * X + (b * A + c * A @ A) @ X",
         "A = X.mT @ X; X = a * X + (b * A + c * A @ A) @ X",
     ],
@@ -271,3 +272,10 @@ def test_addmm_is_audited_for_the_cpu_and_the_gpu_and_float32_on_a_sample(script
 def test_a_figure_in_another_dtype_names_the_codes_own(script, run):
     assert "its steps run in fp32" in run("compare", script(start="G.float()")).out
     assert "its steps run in" not in run("compare", script()).out
+
+
+@pytest.mark.parametrize("steps", [1, 3])
+def test_a_transpose_beside_a_scaling_loses_neither(script, steps):
+    step = f"X = (X / 2).mT; {STEP}; X = X.mT * 3"
+    schedule = load_schedule(script(step=step, rows=f"[(2, -8, 32)] * {steps}"))
+    assert (schedule.rows, schedule.steps) == (((3, -3, 3),), steps)
