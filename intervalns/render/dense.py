@@ -3,6 +3,7 @@
 from math import isfinite
 from typing import assert_never
 
+from intervalns.model.messages import shape_text
 from intervalns.render.reproduction import PLACE, run_source
 from intervalns.results.dense import LARGEST_SIZE, LIMIT, DenseWitness
 
@@ -15,7 +16,7 @@ NONE_FOUND = (
 
 def size_text(witness: DenseWitness) -> str:
     """`64 x 64`."""
-    return " x ".join(map(str, witness.shape))
+    return shape_text(witness.shape)
 
 
 def sentence(witness: DenseWitness) -> str:

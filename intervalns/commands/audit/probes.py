@@ -96,10 +96,15 @@ def unsafe(matrices: Array, results: Array) -> Array:
     return -_REVERSED - _least_signed(matrices, results)
 
 
+def components(results: Array, left: Array, right: Array) -> Array:
+    """What each result has along each pair of its input's singular vectors, with its sign."""
+    return np.asarray((left.mT @ results * right).sum(axis=-1))
+
+
 def _least_signed(matrices: Array, results: Array) -> Array:
     """The least component of each result along its input's larger singular directions."""
     left, values, right = np.linalg.svd(matrices, full_matrices=False)
-    along = (left.mT @ results * right).sum(axis=-1)
+    along = components(results, left, right)
     return np.asarray(np.where(values >= _REVERSED * values[:, :1], along, np.inf).min(axis=-1))
 
 

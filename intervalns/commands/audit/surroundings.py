@@ -39,11 +39,11 @@ def not_an_iteration(code: Code, fault: NotAnIteration) -> Finding | None:
             wrong, outcome = 0, f"the shape {shape_text(results.shape[1:])}"
         else:
             with np.errstate(all="ignore"):
-                along = (left.mT @ results * right).sum(axis=-1)
+                along = probes.components(results, left, right)
                 stray = spectral_norms(results - left * along[:, None] @ right)
-            stray[
-                (-np.diff(values, append=0) < values[:, :1] / 50).any(axis=1) & (shape[0] < 8)
-            ] = 0
+            if shape[0] < 8:  # singular values that nearly tie leave their vectors in doubt
+                gaps = -np.diff(values, append=0)
+                stray[(gaps < values[:, :1] / 50).any(axis=1)] = 0
             if stray.max() < 0.1:
                 continue
             wrong, outcome = int(stray.argmax()), "other singular vectors than its own"
