@@ -218,3 +218,10 @@ def test_a_float_certificate_is_stale_if_a_zero_adds_operations(run, kernel):
         "c.json",
     )
     assert run("check", "c.json", "--coeffs", "1.5,-0.5,0").status == 0  # the same operations
+
+
+def test_a_kernels_file_is_not_overwritten(run, tmp_path):
+    source = (ROOT / "examples" / "train.py").read_text()
+    (tmp_path / "train.py").write_text(source)
+    assert run(*CLAIM, "--dtype", "bf16", "--kernel", "train.py", "-o", "train.py").status == 2
+    assert (tmp_path / "train.py").read_text() == source

@@ -33,9 +33,11 @@ def command(output: str | None, as_json: bool, **asked: Any) -> int:
             result = bound(**options.given(asked))
     except Diverges as divergence:
         decision = divergence.decision
-        paths = save({"diverges": decision.certificate}, output, [asked["schedule"]])
+        paths = save(
+            {"diverges": decision.certificate}, output, [asked["schedule"], asked["kernel"]]
+        )
         show(as_json, render.divergence_report, render.divergence_fields, decision, paths)
         return 1
-    paths = save(result.certificates(), output, [asked["schedule"]])
+    paths = save(result.certificates(), output, [asked["schedule"], asked["kernel"]])
     show(as_json, render.report, render.fields, result, paths)
     return 0

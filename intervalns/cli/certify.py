@@ -43,6 +43,6 @@ def command(output: str | None, as_json: bool, **asked: Any) -> int:
         decision = certify(**options.given(asked))
     if output is None and decision.certificate:
         output = os.path.join("certificates", file_name(decision.certificate))
-    path = keep_one(decision.certificate, output, asked["schedule"], as_json)
+    path = keep_one(decision.certificate, output, [asked["schedule"], asked["kernel"]], as_json)
     show(as_json, report, fields, decision, path, err=output == "-")
     return STATUS[decision.verdict]

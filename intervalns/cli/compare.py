@@ -35,6 +35,6 @@ def command(
 
     with progress() as told:
         results = compare([*schedules, *schedule], **options.given(asked), progress=told)
-    paths = save(band_certificates(results), output, [*schedules, *schedule])
+    paths = save(band_certificates(results), output, [*schedules, *schedule, asked["kernel"]])
     show(as_json, report, fields, results, paths)
     return 0

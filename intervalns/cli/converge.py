@@ -35,6 +35,6 @@ def command(output: str | None, as_json: bool, **asked: Any) -> int:
 
     with progress():
         result = converge(**options.given(asked))
-    path = keep_one(result.certificate, output, asked["schedule"], as_json)
+    path = keep_one(result.certificate, output, [asked["schedule"]], as_json)
     show(as_json, report, fields, result, path, err=output == "-")
     return STATUS[result.verdict]

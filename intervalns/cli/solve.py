@@ -36,7 +36,13 @@ def command(question: Any, output: str | None, as_json: bool, **asked: Any) -> i
 
     with progress() as told:
         result = solve(question, **options.given(asked), progress=told)
-    show(as_json, report, fields, result, save(result.certificates(), output, [asked["schedule"]]))
+    show(
+        as_json,
+        report,
+        fields,
+        result,
+        save(result.certificates(), output, [asked["schedule"], asked["kernel"]]),
+    )
     if result.holds is None:
         return 1
     return 0 if result else STATUS["undecided"]
