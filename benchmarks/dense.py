@@ -17,10 +17,10 @@ import torch
 from safetensors import safe_open
 
 from intervalns import Design, Schedule, design, load_schedule
+from intervalns.dense.families import Sample, drawn
+from intervalns.dense.patterned import Runner
+from intervalns.readers.options import floats
 from intervalns.render.design_code import source
-from intervalns.search.uncertified_dense.running import Runner
-from intervalns.search.uncertified_dense.samples import Sample, drawn
-from intervalns.sources.options import floats
 
 Orthogonalize = Callable[[torch.Tensor], torch.Tensor]
 

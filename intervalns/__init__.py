@@ -22,11 +22,16 @@ if TYPE_CHECKING:
     from intervalns.commands.matrix import matrix as matrix
     from intervalns.commands.plot import plot as plot
     from intervalns.commands.solve import solve as solve
+    from intervalns.dense.float64 import matrix_iterate as matrix_iterate
+    from intervalns.dense.float64 import matrix_step as matrix_step
+    from intervalns.dense.spectrum import singular_values as singular_values
     from intervalns.model.claims import Certificate as Certificate
     from intervalns.model.errors import InputError as InputError
     from intervalns.model.errors import IntervalnsError as IntervalnsError
     from intervalns.model.errors import Undecided as Undecided
     from intervalns.model.schedule import Schedule as Schedule
+    from intervalns.readers.certificates import InvalidCertificate as InvalidCertificate
+    from intervalns.readers.schedules import load_schedule as load_schedule
     from intervalns.results.audit import Audit as Audit
     from intervalns.results.audit import Finding as Finding
     from intervalns.results.bound import Bound as Bound
@@ -45,11 +50,6 @@ if TYPE_CHECKING:
     from intervalns.results.several import Results as Results
     from intervalns.results.spectrum import Spectrum as Spectrum
     from intervalns.results.threshold import Threshold as Threshold
-    from intervalns.sources.certificates import InvalidCertificate as InvalidCertificate
-    from intervalns.sources.schedules import load_schedule as load_schedule
-    from intervalns.uncertified.float64 import matrix_iterate as matrix_iterate
-    from intervalns.uncertified.float64 import matrix_step as matrix_step
-    from intervalns.uncertified.spectrum import singular_values as singular_values
 
 _NAMES = {
     "commands.assertions": "assert_audit assert_band",
@@ -79,10 +79,10 @@ _NAMES = {
     "results.several": "Results",
     "results.spectrum": "Spectrum",
     "results.threshold": "Threshold",
-    "sources.certificates": "InvalidCertificate",
-    "sources.schedules": "load_schedule",
-    "uncertified.float64": "matrix_iterate matrix_step",
-    "uncertified.spectrum": "singular_values",
+    "readers.certificates": "InvalidCertificate",
+    "readers.schedules": "load_schedule",
+    "dense.float64": "matrix_iterate matrix_step",
+    "dense.spectrum": "singular_values",
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
 __all__ = list(_HOMES)

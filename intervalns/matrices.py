@@ -1,10 +1,10 @@
 """The library's functions on matrices, gathered under one name."""
 
 from intervalns.commands.matrix import matrix
+from intervalns.dense.float64 import matrix_iterate, matrix_step
+from intervalns.dense.spectrum import singular_values
 from intervalns.results.matrices import Analysis, Ranking, Report
 from intervalns.results.spectrum import Spectrum
-from intervalns.uncertified.float64 import matrix_iterate, matrix_step
-from intervalns.uncertified.spectrum import singular_values
 
 __all__ = [
     "Analysis",

@@ -12,7 +12,7 @@ import oracles
 from support import evaluate
 
 import intervalns
-from intervalns.sources import catalogue
+from intervalns.readers import catalogue
 
 CLAIMS_EACH = 10
 

@@ -3,7 +3,7 @@
 import pytest
 
 from intervalns import load_schedule
-from intervalns.sources.rows import read_rows
+from intervalns.readers.rows import read_rows
 
 SOUND = """import torch
 

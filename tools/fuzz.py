@@ -18,9 +18,9 @@ with atheris.instrument_imports(include=["intervalns"]):
     from intervalns import certify, checker
     from intervalns.model.errors import InputError, Undecided
     from intervalns.model.exact import exact, text
-    from intervalns.sources import python  # noqa: F401 (to instrument it)
-    from intervalns.sources.schedules import load_schedule
-    from intervalns.sources.tables import (  # noqa: F401 (to instrument them)
+    from intervalns.readers import python  # noqa: F401 (to instrument it)
+    from intervalns.readers.schedules import load_schedule
+    from intervalns.readers.tables import (  # noqa: F401 (to instrument them)
         json_files,
         pasted,
         sheets,

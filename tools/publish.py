@@ -10,8 +10,8 @@ from pathlib import Path
 
 import intervalns
 from intervalns import cli
+from intervalns.readers import catalogue
 from intervalns.search.optimality import rows, tables
-from intervalns.sources import catalogue
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGE = ROOT / "docs" / "catalogue.md"

@@ -31,8 +31,8 @@ def command(paths: tuple[str, ...], expect: Any, as_json: bool, **naming: Any) -
       intervalns check certificates
     """
     from intervalns.commands.check import check
+    from intervalns.readers.schedules import load_schedule
     from intervalns.render.check import fields, report
-    from intervalns.sources.schedules import load_schedule
 
     schedule = load_schedule(**naming) if options.given(naming) else None
     with progress() as told:

@@ -5,11 +5,11 @@ from typing import Any
 
 from intervalns.commands.audit import audit
 from intervalns.commands.certify import certify
+from intervalns.readers.schedules import Source
 from intervalns.render.audit import report as audit_report
 from intervalns.render.certify import report
 from intervalns.results.audit import Audit
 from intervalns.results.decision import Decision
-from intervalns.sources.schedules import Source
 
 
 def assert_band(schedule: Source, **options: Any) -> Decision:

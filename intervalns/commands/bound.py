@@ -5,10 +5,10 @@ from typing import Unpack
 from intervalns.gate import save
 from intervalns.model.exact import Number
 from intervalns.model.files import PathLike
+from intervalns.readers import options
+from intervalns.readers.schedules import ScheduleOptions, Source, load_schedule
 from intervalns.results.bound import Bound
 from intervalns.search.bounds import enclose
-from intervalns.sources import options
-from intervalns.sources.schedules import ScheduleOptions, Source, load_schedule
 
 
 def bound(

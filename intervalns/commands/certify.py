@@ -7,10 +7,10 @@ from intervalns.model.claims import BandClaim
 from intervalns.model.errors import Undecided
 from intervalns.model.exact import Number
 from intervalns.model.files import PathLike, refuse_overwrite, write_whole
+from intervalns.readers import options
+from intervalns.readers.schedules import ScheduleOptions, Source, load_schedule
 from intervalns.results.decision import Decision
 from intervalns.search.bands import decide
-from intervalns.sources import options
-from intervalns.sources.schedules import ScheduleOptions, Source, load_schedule
 
 
 def certify(

@@ -12,10 +12,10 @@ from intervalns.model.errors import InputError
 from intervalns.model.files import PathLike, reading
 from intervalns.model.progress import Progress, silent
 from intervalns.model.schedule import Schedule
+from intervalns.readers.certificates import difference, verified
+from intervalns.readers.schedules import ScheduleOptions, Source, load_schedule
 from intervalns.results.checked import Checked
 from intervalns.results.several import Results
-from intervalns.sources.certificates import difference, verified
-from intervalns.sources.schedules import ScheduleOptions, Source, load_schedule
 
 Given = PathLike | Certificate
 

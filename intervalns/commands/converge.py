@@ -11,12 +11,12 @@ from intervalns.model.claims import ConvergenceClaim
 from intervalns.model.errors import InputError, Undecided
 from intervalns.model.exact import Number, interval_text, outward, text
 from intervalns.model.files import PathLike, refuse_overwrite, write_whole
+from intervalns.readers import options
+from intervalns.readers.schedules import ScheduleOptions, Source, load_schedule
 from intervalns.results.convergence import Convergence
 from intervalns.search.reals import convergence as search
 from intervalns.search.reals.curve import Curve, polynomial
 from intervalns.search.reals.precision import fraction, interval, precisions, rounded, span, written
-from intervalns.sources import options
-from intervalns.sources.schedules import ScheduleOptions, Source, load_schedule
 
 DEFAULT_MAX_DIGITS = 128
 

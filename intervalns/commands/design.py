@@ -5,6 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
+from intervalns.dense.frailty import frailty
 from intervalns.gate import save
 from intervalns.model.adapting import on_gpu
 from intervalns.model.claims import Floats
@@ -14,6 +15,8 @@ from intervalns.model.files import PathLike
 from intervalns.model.flops import read_shape
 from intervalns.model.progress import Progress, silent
 from intervalns.model.schedule import Degrees
+from intervalns.readers import options
+from intervalns.readers.schedules import DEFAULT_STEPS, load_schedule
 from intervalns.render import floor as floor_words
 from intervalns.render.design_code import source
 from intervalns.results.dense import DenseWitness
@@ -24,9 +27,6 @@ from intervalns.search.design import request as asking
 from intervalns.search.design.designer import Designer, Found
 from intervalns.search.design.request import MOST_STEPS
 from intervalns.search.optimality import tables
-from intervalns.search.uncertified_dense.witness import frailty
-from intervalns.sources import options
-from intervalns.sources.schedules import DEFAULT_STEPS, load_schedule
 
 
 def design(
@@ -67,7 +67,7 @@ def design(
     spectra = None
     if tensors is not None:
         from intervalns.commands.tensors import read_spectra
-        from intervalns.uncertified.input_range import best_sigma_min
+        from intervalns.search.design.input_range import best_sigma_min
 
         _require_free_range(sigma_min, sigma_max, by_cost)
         spectra = read_spectra(tensors, only, stack, progress)
@@ -146,7 +146,7 @@ def _require_free_range(sigma_min: Number | None, sigma_max: Number, by_cost: bo
 
 
 def _fit(spectra: Spectra, design: Design) -> Fit:
-    from intervalns.uncertified.input_range import rms_error
+    from intervalns.search.design.input_range import rms_error
 
     counts = len(spectra.matrices), len(spectra.skipped)
     errors = rms_error(spectra, design.schedule), rms_error(spectra, load_schedule())

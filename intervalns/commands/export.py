@@ -9,10 +9,10 @@ from intervalns.model.claims import Certificate
 from intervalns.model.errors import InputError
 from intervalns.model.files import PathLike, reading, write_whole
 from intervalns.model.folders import write_generated
+from intervalns.readers.certificates import InvalidCertificate, verified
 from intervalns.render.lean import layout
 from intervalns.render.lean.kinds import theorem_of
 from intervalns.render.lean.theorem import Theorem
-from intervalns.sources.certificates import InvalidCertificate, verified
 
 Certificates = Iterable[PathLike] | Mapping[str, PathLike | Certificate]
 

@@ -15,20 +15,20 @@ from intervalns.model.exact import Number, exact
 from intervalns.model.files import PathLike
 from intervalns.model.progress import Progress, silent
 from intervalns.model.schedule import MAX_ROWS, Schedule
-from intervalns.results.matrices import Ranking, Report
-from intervalns.results.threshold import Threshold
-from intervalns.search.thresholds import served
-from intervalns.sources import options
-from intervalns.sources.rows import is_sequence
-from intervalns.sources.schedules import (
+from intervalns.readers import options
+from intervalns.readers.rows import is_sequence
+from intervalns.readers.schedules import (
     ScheduleOptions,
     Source,
     load_schedule,
     load_several,
     odd_schedule,
 )
-from intervalns.sources.tensors import Patterns
-from intervalns.uncertified.polar_error import Job, analyse
+from intervalns.readers.tensors import Patterns
+from intervalns.results.matrices import Ranking, Report
+from intervalns.results.threshold import Threshold
+from intervalns.search.polar_error import Job, analyse
+from intervalns.search.thresholds import served
 
 BUDGET_SIGMA_MIN = "0.01"
 BUDGET_DELTA = "0.5"

@@ -9,11 +9,11 @@ from intervalns.model.errors import InputError
 from intervalns.model.exact import Number, exact
 from intervalns.model.files import PathLike
 from intervalns.model.progress import Progress, silent
+from intervalns.readers import options
+from intervalns.readers.schedules import ScheduleOptions, Source, load_schedule
 from intervalns.results.threshold import Question, Threshold
 from intervalns.search.step_count import least_steps
 from intervalns.search.thresholds import threshold
-from intervalns.sources import options
-from intervalns.sources.schedules import ScheduleOptions, Source, load_schedule
 
 
 def solve(

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from intervalns.model.errors import InputError
 from intervalns.model.messages import quote
 from intervalns.model.progress import Progress, silent
+from intervalns.readers import options
+from intervalns.readers.arrays import Unsuitable, split
+from intervalns.readers.tensors import Patterns, choose, open_tensors
+from intervalns.readers.tensors.tensor import Tensor
 from intervalns.results.matrices import Skipped
 from intervalns.results.spectra import Spectra
-from intervalns.sources import options
-from intervalns.sources.arrays import Unsuitable, split
-from intervalns.sources.tensors import Patterns, choose, open_tensors
-from intervalns.sources.tensors.tensor import Tensor
-from intervalns.uncertified.input_range import quick_singular_values
+from intervalns.search.design.input_range import quick_singular_values
 
 Answer = TypeVar("Answer")
 Work = Callable[[str, NDArray[Any], Progress], Answer]

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from intervalns.model.exact import SHOWN_DIGITS, down, interval_text, outward, text, up
+from intervalns.readers import catalogue
 from intervalns.render import dense, words
 from intervalns.results.bound import Bound
 from intervalns.results.decision import Witness
 from intervalns.results.profile import Profile
 from intervalns.results.threshold import SERVED_WITHIN
-from intervalns.sources import catalogue
 
 PROFILE_KEYS = (
     "name", "steps", "products", "schedule", "sigma", "min", "max", "delta", "optimum", "gap",

@@ -3,8 +3,8 @@
 from typing import assert_never
 
 from intervalns.model.claims import BandClaim, Floats, Reals, StepError
+from intervalns.readers import options
 from intervalns.results.decision import Decision
-from intervalns.sources import options
 
 
 def decide(claim: BandClaim, max_digits: int = options.DEFAULT_MAX_DIGITS) -> Decision:

@@ -16,11 +16,11 @@ from intervalns.model.claims import (
 )
 from intervalns.model.exact import Interval, deviation, exponent, outward
 from intervalns.model.schedule import Schedule
+from intervalns.readers import options
 from intervalns.results.bound import Bound, Diverges
 from intervalns.search.reals import band as prover
 from intervalns.search.reals.chain import Chain
 from intervalns.search.reals.precision import fraction, interval, precisions
-from intervalns.sources import options
 
 _ONE = Fraction(1)
 

@@ -10,11 +10,11 @@ from intervalns.model.claims import BandClaim
 from intervalns.model.exact import Interval, down, outward
 from intervalns.model.progress import Progress
 from intervalns.model.schedule import Schedule
+from intervalns.readers.options import FIRST_DIGITS
 from intervalns.results.envelope import Cell
 from intervalns.search.reals import band as prover
 from intervalns.search.reals.chain import Chain, Curves
 from intervalns.search.reals.precision import interval
-from intervalns.sources.options import FIRST_DIGITS
 
 _CELLS = 160
 _DIGITS = 9

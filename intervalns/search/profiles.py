@@ -19,7 +19,7 @@ def profile(
     schedule: Schedule, sigma: Interval, floats: Floats | None, shape: Shape | None
 ) -> Profile:
     """Certify a schedule's figures. `floats` is the 16-bit arithmetic that it runs in, if any."""
-    from intervalns.search.uncertified_dense.witness import frailty
+    from intervalns.dense.frailty import frailty
 
     if not schedule.odd or sigma[0] < 0 or sigma[1] <= 0:
         raise InputError("this speaks of singular values: it needs odd rows and positive inputs")

@@ -10,13 +10,13 @@ from typing import assert_never
 from intervalns.model.claims import BandClaim, Floats, Reals, StepError
 from intervalns.model.exact import text
 from intervalns.model.schedule import Schedule
+from intervalns.readers import options
 from intervalns.results.decision import Decision
 from intervalns.results.threshold import SERVED_WITHIN, Question, Served, Threshold, asked_value
 from intervalns.search.bands import decide
 from intervalns.search.bracketing import Room, bracket
 from intervalns.search.reals.chain import Chain, Curves
 from intervalns.search.reals.precision import fraction, precisions
-from intervalns.sources import options
 
 
 def served(schedule: Schedule, sigma_max: Fraction = Fraction(1)) -> Served | None:

@@ -5,7 +5,7 @@ import pytest
 from support import evaluate
 
 from intervalns import audit, compare, load_schedule
-from intervalns.sources import catalogue
+from intervalns.readers import catalogue
 
 YOU = load_schedule("you-5").rows
 

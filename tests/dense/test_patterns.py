@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from intervalns import InputError, load_schedule
+from intervalns.dense import evaluator as dense
+from intervalns.dense.families import Sample, drawn
+from intervalns.dense.frailty import frailty
+from intervalns.dense.patterned import Runner
 from intervalns.model.flops import flops, read_shape
 from intervalns.model.kernels import KERNELS, CodeKernel
 from intervalns.model.schedule import Schedule
-from intervalns.search.uncertified_dense.running import Runner
-from intervalns.search.uncertified_dense.samples import Sample, drawn
-from intervalns.search.uncertified_dense.witness import frailty
-from intervalns.sources.options import floats
-from intervalns.uncertified import dense
+from intervalns.readers.options import floats
 
 K = 2 * np.eye(4, dtype=int) - 1
 SQUARES = [1, 3, 4, 9, 10, 12]

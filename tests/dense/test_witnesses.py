@@ -4,16 +4,16 @@ import json
 from fractions import Fraction
 
 import pytest
+from intervalns.search.uncertified_dense import witness as search
 from support import DATA, need_module
 
 from intervalns import load_schedule
 from intervalns.model.claims import Floats
 from intervalns.model.kernels import CodeKernel
 from intervalns.model.program import Builder, Stage
+from intervalns.readers.options import floats
 from intervalns.render import dense as render
 from intervalns.results.dense import DenseWitness
-from intervalns.search.uncertified_dense import witness as search
-from intervalns.sources.options import floats
 
 KNOWN = json.loads((DATA / "dense_witnesses.json").read_text())
 

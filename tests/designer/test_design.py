@@ -15,10 +15,10 @@ from intervalns.model.claims import TableFloorClaim
 from intervalns.model.flops import flops
 from intervalns.model.kernels import KERNELS
 from intervalns.model.schedule import step_products
+from intervalns.readers.options import floats as in_floats
 from intervalns.results.design import Unattainable
 from intervalns.search.design.decimals import rounded_row
 from intervalns.search.optimality import tables
-from intervalns.sources.options import floats as in_floats
 
 
 def holds(found, delta, sigma_max="1.01", **arithmetic):

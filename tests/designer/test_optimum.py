@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from intervalns.model.schedule import Schedule, step_products
+from intervalns.readers import catalogue
+from intervalns.readers.schedules import load_schedule
 from intervalns.results.bound import Diverges
 from intervalns.search.bounds import enclose
 from intervalns.search.design.cheapest import by_cost
 from intervalns.search.design.remez import best_row
 from intervalns.search.optimality.tables import THOROUGH, floor
-from intervalns.sources import catalogue
-from intervalns.sources.schedules import load_schedule
 
 ONE = Fraction(1)
 MILLI = Fraction(1, 1000), ONE

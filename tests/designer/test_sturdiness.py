@@ -7,12 +7,12 @@ import pytest
 from designer.designs import FUSED, ROW, TABLE, designed
 
 from intervalns import load_schedule
-from intervalns.model.casts import rounded
+from intervalns.dense import evaluator as dense
+from intervalns.dense.casts import rounded
+from intervalns.dense.patterned import Runner, normalised
+from intervalns.dense.patterns import pattern
 from intervalns.model.kernels import KERNELS
-from intervalns.search.uncertified_dense.patterns import pattern
-from intervalns.search.uncertified_dense.running import Runner, normalised
-from intervalns.sources.options import floats
-from intervalns.uncertified import dense
+from intervalns.readers.options import floats
 
 SIZES = 16, 64, 256, 1024
 SAMPLE = 200_000

@@ -13,12 +13,12 @@ import pytest
 from support import need_module
 
 from intervalns import load_schedule
-from intervalns.model.graph import Refuses
-from intervalns.model.iteration import iteration_of
+from intervalns.graph.iteration import iteration_of
+from intervalns.graph.nodes import Refuses
 from intervalns.model.program import same_on_diagonal
-from intervalns.sources.iterations import read
-from intervalns.sources.live.code import LiveCode
-from intervalns.sources.schedules import find
+from intervalns.readers.iterations import read
+from intervalns.readers.live.code import LiveCode
+from intervalns.readers.schedules import find
 
 MUON = 3.4445, -4.775, 2.0315
 TABLE = [(4.0848, -6.8946, 2.927), (3.9505, -6.3029, 2.6377), (3.7418, -5.5913, 2.3037)]

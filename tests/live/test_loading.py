@@ -9,10 +9,10 @@ import pytest
 from support import ROOT
 
 from intervalns import InputError, Undecided
-from intervalns.model.graph import Refuses, ancestors
-from intervalns.sources.live import guards
-from intervalns.sources.live.code import LiveCode
-from intervalns.sources.live.loading import load
+from intervalns.graph.nodes import Refuses, ancestors
+from intervalns.readers.live import guards
+from intervalns.readers.live.code import LiveCode
+from intervalns.readers.live.loading import load
 
 TWICE = "def twice(x):\n    return 2 * x\n"
 
@@ -158,7 +158,7 @@ def test_a_call_that_never_ends_is_undecided(monkeypatch):
 
 def test_no_framework_is_imported_unless_the_code_does():
     script = (
-        "import sys; from intervalns.sources.live import LiveCode\n"
+        "import sys; from intervalns.readers.live import LiveCode\n"
         "assert LiveCode(lambda x: x.norm()).framework == 'numpy'\n"
         "assert not {'torch', 'jax'} & {*sys.modules}"
     )

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from support import need_module
 
-from intervalns.model.graph import Unreadable, ancestors
-from intervalns.sources.live import frameworks
-from intervalns.sources.live.code import LiveCode
-from intervalns.uncertified.running import evaluate
+from intervalns.dense.running import evaluate
+from intervalns.graph.nodes import Unreadable, ancestors
+from intervalns.readers.live import frameworks
+from intervalns.readers.live.code import LiveCode
 
 MODULES = {"torch": ("torch", "torch"), "jax": ("jnp", "jax.numpy"), "numpy": ("np", "numpy")}
 DTYPES = {"torch": ("bf16", "fp16"), "jax": ("bf16",), "numpy": ("fp16", "fp32")}

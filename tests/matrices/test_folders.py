@@ -7,7 +7,7 @@ import pytest
 from safetensors.numpy import save_file
 
 from intervalns import InputError, matrix
-from intervalns.sources.tensors import open_tensors
+from intervalns.readers.tensors import open_tensors
 
 INDEX = "model.safetensors.index.json"
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from intervalns import InputError, design, load_schedule, matrix_iterate
 from intervalns.commands.tensors import read_spectra
-from intervalns.uncertified.input_range import best_sigma_min, rms_error
+from intervalns.search.design.input_range import best_sigma_min, rms_error
 
 ONE = Fraction(1)
 

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from support import evaluate
 
 from intervalns import InputError, load_schedule
-from intervalns.uncertified.float64 import matrix_iterate, matrix_step
+from intervalns.dense.float64 import matrix_iterate, matrix_step
 
 rows = st.lists(st.fractions(-3, 3, max_denominator=100), min_size=1, max_size=6)
 

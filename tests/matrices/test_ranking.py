@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from intervalns import InputError, Ranking, Report, load_schedule, matrix, matrix_iterate
-from intervalns.uncertified import polar_error
+from intervalns.search import polar_error
 
 RANDOM = np.random.default_rng(0)
 TENSORS = {

@@ -19,8 +19,8 @@ from support import need_module
 
 from intervalns import InputError
 from intervalns.commands.matrix import matrix
-from intervalns.sources.arrays import as_matrix
-from intervalns.sources.tensors import open_tensors
+from intervalns.readers.arrays import as_matrix
+from intervalns.readers.tensors import open_tensors
 
 VALUES = np.array([[1.0, 2, 3], [4, 5, 7]])
 
@@ -163,7 +163,7 @@ def test_a_pickle_is_never_run(put, tmp_path):
 
 
 def test_an_oversized_tensor_is_skipped_unread(put, monkeypatch):
-    monkeypatch.setattr("intervalns.sources.arrays.MAX_ENTRIES", 1000)
+    monkeypatch.setattr("intervalns.readers.arrays.MAX_ENTRIES", 1000)
     tensors = {"big": np.zeros((1000, 1000)), "small": VALUES}
     packed = put("w.npz", written(np.savez_compressed, **tensors))
     for source in (packed, put("w.safetensors", save(tensors)), tensors):

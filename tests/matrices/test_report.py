@@ -11,9 +11,9 @@ from support import evaluate
 
 from intervalns import InputError, certify, load_schedule
 from intervalns.commands.matrix import matrix
+from intervalns.dense.float64 import matrix_iterate
 from intervalns.model.kernels import CodeKernel, find_kernel
 from intervalns.model.program import Builder, Stage
-from intervalns.uncertified.float64 import matrix_iterate
 
 MP = mpmath.mp.clone()
 MP.dps = 60

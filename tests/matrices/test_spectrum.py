@@ -10,8 +10,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from intervalns.model.errors import InputError
-from intervalns.uncertified.spectrum import (
+from intervalns.dense.spectrum import (
     Guess,
     _frobenius,
     _residual,
@@ -21,6 +20,7 @@ from intervalns.uncertified.spectrum import (
     singular_values,
     untrusted_svd,
 )
+from intervalns.model.errors import InputError
 
 
 def hadamard(n):

@@ -3,7 +3,7 @@ import textwrap
 import pytest
 
 from intervalns.model.errors import InputError
-from intervalns.sources.tables import read_file
+from intervalns.readers.tables import read_file
 
 
 @pytest.fixture

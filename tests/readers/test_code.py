@@ -5,10 +5,10 @@ import textwrap
 
 import pytest
 
+from intervalns.graph.iteration import iteration_of
+from intervalns.graph.nodes import Unreadable
 from intervalns.model.errors import InputError
-from intervalns.model.graph import Unreadable
-from intervalns.model.iteration import iteration_of
-from intervalns.sources.rows import read_rows
+from intervalns.readers.rows import read_rows
 
 M, Q = "(3.4445, -4.7750, 2.0315)", "(1.875, -1.25, 0.375)"
 MUON, QUINTIC = read_rows(M)[0], read_rows(Q)[0]

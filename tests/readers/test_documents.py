@@ -5,7 +5,7 @@ import json
 import pytest
 
 import intervalns
-from intervalns.sources.rows import read_rows
+from intervalns.readers.rows import read_rows
 
 LONG = "3.44450000000000000000000000001"
 ROW = read_rows(f"{LONG},-4.775,1e-3")

@@ -4,10 +4,10 @@ import re
 
 import pytest
 
+from intervalns.graph.nodes import Unreadable
 from intervalns.model.errors import InputError
-from intervalns.model.graph import Unreadable
 from intervalns.model.schedule import MAX_ROWS
-from intervalns.sources.tables import read_file
+from intervalns.readers.tables import read_file
 
 ROW = "(2.0, -1.5, 0.5)"
 DOUBLING = "".join(f"x{i + 1}: &x{i + 1} [*x{i}, *x{i}]\n" for i in range(60))

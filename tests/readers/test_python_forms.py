@@ -3,7 +3,7 @@
 import pytest
 
 from intervalns.model.exact import exact
-from intervalns.sources.rows import read_rows, with_safety
+from intervalns.readers.rows import read_rows, with_safety
 
 M, Q = "(3.4445, -4.7750, 2.0315)", "(1.875, -1.25, 0.375)"
 MUON, QUINTIC = read_rows(M)[0], read_rows(Q)[0]

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from intervalns.model.errors import InputError
-from intervalns.sources.rows import read_rows
+from intervalns.readers.rows import read_rows
 
 TABLE = "T = [[3.4445, -4.775, 2.0315], [1.875, -1.25, 0.375]]\n"
 ROW = "(2.0, -1.5, 0.5)"

@@ -9,7 +9,7 @@ import pytest
 from support import ROOT, need_module
 
 from intervalns.model.errors import InputError
-from intervalns.sources.schedules import load_schedule
+from intervalns.readers.schedules import load_schedule
 
 TORCH, OPTAX, TIMM = "torch/optim/_muon.py", "optax/contrib/_muon.py", "timm/optim/muon.py"
 

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from intervalns.model.exact import text as in_full
-from intervalns.sources.rows import read_rows
-from intervalns.sources.schedules import load_schedule
+from intervalns.readers.rows import read_rows
+from intervalns.readers.schedules import load_schedule
 
 TWO = read_rows("3.5,-4.75,2.125;1.875,-1.25,0.375")
 

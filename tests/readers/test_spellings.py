@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from support import need_module
 
-from intervalns.model.graph import Refuses, Unreadable
-from intervalns.model.iteration import iteration_of
-from intervalns.sources.rows import read_rows
-from intervalns.uncertified.running import evaluate
+from intervalns.dense.running import evaluate
+from intervalns.graph.iteration import iteration_of
+from intervalns.graph.nodes import Refuses, Unreadable
+from intervalns.readers.rows import read_rows
 
 MUON = read_rows("3.4445,-4.775,2.0315")[0]
 IMPORTS = {

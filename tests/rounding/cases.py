@@ -5,9 +5,9 @@ from fractions import Fraction
 
 from hypothesis import strategies as st
 
+from intervalns.dense import evaluator as dense
 from intervalns.model.kernels import KERNELS
-from intervalns.sources.options import floats as in_floats
-from intervalns.uncertified import dense
+from intervalns.readers.options import floats as in_floats
 
 ARITHMETICS = [in_floats(dtype, kernel) for kernel in KERNELS for dtype in ("bf16", "fp16")]
 

@@ -12,9 +12,9 @@ from unittest import mock
 import numpy as np
 
 from intervalns.model.kernels import KERNELS
+from intervalns.readers.options import floats as in_floats
+from intervalns.readers.schedules import load_schedule
 from intervalns.search.floats.diagonal import orbits
-from intervalns.sources.options import floats as in_floats
-from intervalns.sources.schedules import load_schedule
 
 EVERYTHING = (Fraction(0), Fraction(2**128))
 NAMES = {"bf16": "bfloat16", "fp16": "float16"}

@@ -13,11 +13,11 @@ from rounding.cases import ARITHMETICS, TIE_INPUT, TIE_ROW, dense_step, name, ro
 
 from intervalns import InputError, load_schedule
 from intervalns.checker import floats, programs, rounding
+from intervalns.dense import evaluator as dense
 from intervalns.model.formats import FORMATS
 from intervalns.model.schedule import Schedule
+from intervalns.readers.options import floats as in_floats
 from intervalns.search.floats.diagonal import Diagonal, orbits
-from intervalns.sources.options import floats as in_floats
-from intervalns.uncertified import dense
 
 TYPES = {"bf16": ml_dtypes.bfloat16, "fp16": np.float16}
 EVERYTHING = (Fraction(0), Fraction(2**128))

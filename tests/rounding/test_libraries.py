@@ -9,10 +9,10 @@ from rounding.cases import ARITHMETICS, TIE_INPUT, TIE_ROW, dense_step, name, ro
 from support import need_module
 
 from intervalns import certify, load_schedule
+from intervalns.dense import evaluator as dense
+from intervalns.readers.options import floats as in_floats
 from intervalns.render.reproduction import reproduction
 from intervalns.search.floats.diagonal import Diagonal
-from intervalns.sources.options import floats as in_floats
-from intervalns.uncertified import dense
 
 ON_CPU = [a for a in ARITHMETICS if a.kernel.name != "fused-gpu"]
 

@@ -10,6 +10,8 @@ from fractions import Fraction
 
 import numpy as np
 
+from intervalns.dense.families import uniform
+from intervalns.dense.patterns import Array
 from intervalns.model.formats import FORMATS
 from intervalns.model.progress import Progress
 from intervalns.results.dense import LIMIT
@@ -17,8 +19,6 @@ from intervalns.search.design.guard import Guard
 from intervalns.search.design.remez import horner
 from intervalns.search.design.request import Candidate, Request
 from intervalns.search.optimality import rows as boxes
-from intervalns.search.uncertified_dense.patterns import Array
-from intervalns.search.uncertified_dense.samples import uniform
 
 MOST_PLACES = 12
 """The search is in float64, which tells no more places apart."""

@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from intervalns.model.casts import rounded
+from intervalns.dense.casts import rounded
+from intervalns.dense.families import Sample, drawn
+from intervalns.dense.patterned import Runner
+from intervalns.dense.patterns import SCALARS, Array, Pattern
 from intervalns.model.claims import Floats
 from intervalns.model.exact import Interval, up
 from intervalns.model.formats import FORMATS
 from intervalns.model.program import Stage
 from intervalns.model.schedule import Row, Schedule
 from intervalns.search.design.remez import horner
-from intervalns.search.uncertified_dense.patterns import SCALARS, Array, Pattern
-from intervalns.search.uncertified_dense.running import Runner
-from intervalns.search.uncertified_dense.samples import Sample, drawn
 
 SAMPLES = (
     Sample("identity-plus-ones", (2, 2), 8000),

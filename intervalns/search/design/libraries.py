@@ -12,9 +12,9 @@ from intervalns.model.formats import FORMATS
 from intervalns.model.kernels import KERNELS, BorrowedKernel, Kernel
 from intervalns.model.messages import quote
 from intervalns.model.schedule import MAX_DEGREE
+from intervalns.readers import options
 from intervalns.results.design import Form
 from intervalns.search.design.guard import Guard
-from intervalns.sources import options
 
 _LIBRARY_KERNELS = {
     "torch": ("fused", "fused-gpu", "unfused", "unfused-paren"),

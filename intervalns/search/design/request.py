@@ -11,10 +11,10 @@ from intervalns.model.claims import Floats
 from intervalns.model.errors import InputError
 from intervalns.model.exact import Interval, Number, exact, text, whole
 from intervalns.model.schedule import MAX_DEGREE, Row, Schedule
+from intervalns.readers import options
 from intervalns.results.design import Unattainable
 from intervalns.search.design import gram
 from intervalns.search.design.guard import Guard
-from intervalns.sources import options
 
 DEFAULT_HEADROOM = "0.01"
 MOST_STEPS = 100

@@ -7,6 +7,9 @@ from math import inf, isfinite
 from operator import truediv
 from typing import NamedTuple
 
+from intervalns.dense.families import Sample, drawn
+from intervalns.dense.frailty import frailty
+from intervalns.dense.patterned import Runner
 from intervalns.model.claims import Floats
 from intervalns.model.progress import Progress
 from intervalns.model.schedule import Schedule
@@ -16,9 +19,6 @@ from intervalns.results.design import BF16_RESOLUTION
 from intervalns.search.bounds import enclose
 from intervalns.search.design.request import Candidate, Request
 from intervalns.search.floats.diagonal import orbits
-from intervalns.search.uncertified_dense.running import Runner
-from intervalns.search.uncertified_dense.samples import Sample, drawn
-from intervalns.search.uncertified_dense.witness import frailty
 
 _LARGE = Sample("kronecker", (1024, 1024), 40_000)
 _GRAM_SIZE = 64

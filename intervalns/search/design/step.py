@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 from intervalns.model.exact import Interval, deviation, outward
 from intervalns.model.schedule import Row
+from intervalns.readers.options import FIRST_DIGITS
 from intervalns.search.design.decimals import rounded_row
 from intervalns.search.design.remez import best_row, leading_zeros
 from intervalns.search.design.request import Request
 from intervalns.search.reals.curve import Curve, polynomial
 from intervalns.search.reals.precision import interval, span
-from intervalns.sources.options import FIRST_DIGITS
 
 _GUARDED_PLACES, _IDEAL_PLACES = 5, 12
 _MOST_TERMS, _MOST_FLAT_TERMS = 6, 4

@@ -12,11 +12,11 @@ from flint import fmpq
 from intervalns.gate import issue
 from intervalns.model.claims import BandClaim, Certificate
 from intervalns.model.schedule import MAX_STEPS, in_loop
+from intervalns.readers.options import FIRST_DIGITS, MOST_DIGITS
 from intervalns.search.reals.cells import link
 from intervalns.search.reals.chain import Chain, sizes
 from intervalns.search.reals.precision import Span, power_of_ten, rounded, within, written
 from intervalns.search.reals.witness import Orbit, escapes
-from intervalns.sources.options import FIRST_DIGITS, MOST_DIGITS
 
 _LONGEST_TRIAL = 64
 _PAST_THE_CLAIM = 1000

@@ -7,11 +7,11 @@ from intervalns.gate import issue
 from intervalns.model.claims import BandClaim, Certificate
 from intervalns.model.errors import Undecided
 from intervalns.model.schedule import MAX_STEPS
+from intervalns.readers.options import DEFAULT_MAX_DIGITS
 from intervalns.results.decision import Decision
 from intervalns.search.reals import witness
 from intervalns.search.reals.chain import Chain
 from intervalns.search.reals.precision import interval, precisions, span, within
-from intervalns.sources.options import DEFAULT_MAX_DIGITS
 
 LONGEST_WITNESS = 1000
 """A witness can need more digits with each step. Past this many steps, unless a short one is at

@@ -7,6 +7,7 @@ from flint import fmpq
 
 from intervalns.model.claims import BandClaim, StepError
 from intervalns.model.schedule import MAX_STEPS, in_loop
+from intervalns.readers.options import MOST_DIGITS
 from intervalns.search.reals.cells import link
 from intervalns.search.reals.curve import Curve, polynomial
 from intervalns.search.reals.precision import (
@@ -18,7 +19,6 @@ from intervalns.search.reals.precision import (
     span,
     within,
 )
-from intervalns.sources.options import MOST_DIGITS
 
 PATIENCE = 100
 """From this step on, a chain that is still shrinking may be closed into a loop."""

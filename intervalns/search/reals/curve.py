@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from flint import arb, arb_poly, fmpq, fmpq_poly, fmpz_poly
 
 from intervalns.model.schedule import Row
+from intervalns.readers.options import FIRST_DIGITS
 from intervalns.search.reals.precision import (
     Precision,
     Span,
@@ -14,7 +15,6 @@ from intervalns.search.reals.precision import (
     magnitude,
     power_of_ten,
 )
-from intervalns.sources.options import FIRST_DIGITS
 
 
 class Turn(NamedTuple):

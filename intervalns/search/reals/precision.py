@@ -10,7 +10,7 @@ from flint import arb, ctx, fmpq, fmpz
 
 from intervalns.model.errors import Undecided
 from intervalns.model.exact import Interval, ratio_text
-from intervalns.sources.options import FIRST_DIGITS, MOST_DIGITS
+from intervalns.readers.options import FIRST_DIGITS, MOST_DIGITS
 
 Span = tuple[fmpq, fmpq]
 """An interval as two exact ends. A ball's radius has 30 bits, too few to hold a wide one."""

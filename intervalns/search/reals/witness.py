@@ -6,6 +6,7 @@ from typing import NamedTuple
 from flint import arb, arb_poly, fmpq, fmpq_poly
 
 from intervalns.model.errors import Undecided
+from intervalns.readers.options import FIRST_DIGITS
 from intervalns.results.decision import Witness
 from intervalns.search.reals.chain import Chain, sizes
 from intervalns.search.reals.precision import (
@@ -20,7 +21,6 @@ from intervalns.search.reals.precision import (
     written,
 )
 from intervalns.search.reals.pullback import pull_back
-from intervalns.sources.options import FIRST_DIGITS
 
 
 class Orbit(NamedTuple):

@@ -1,0 +1,134 @@
+"""Findings about the steps as the code runs them: certified on diagonals, tried on dense inputs."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
+from itertools import chain
+
+import numpy as np
+
+from intervalns.auditor import frailty, probes, provenance, surroundings
+from intervalns.auditor.arithmetics import own_floats, roundings
+from intervalns.auditor.behaviour import Behaviour
+from intervalns.auditor.emulation import Emulation
+from intervalns.auditor.probes import Failure
+from intervalns.auditor.request import Request
+from intervalns.dense import evaluator as dense
+from intervalns.dense import samples
+from intervalns.dense.evaluator import Array
+from intervalns.graph.iteration import Iteration
+from intervalns.graph.nodes import Dtype
+from intervalns.model.claims import Floats
+from intervalns.model.exact import Interval
+from intervalns.model.formats import FORMATS
+from intervalns.model.kernels import CodeKernel
+from intervalns.model.messages import shape_text
+from intervalns.model.schedule import Schedule
+from intervalns.readers.iterations import SHAPES, schedule_of_iteration
+from intervalns.render.reproduction import TORCH_DTYPES
+from intervalns.results.audit import Finding
+from intervalns.search.profiles import profile
+
+_UNSAFE = "diverges", "blow-up", "sign-flip", "bf16", "fp16", "fp32"
+_INACCURATE = "delta", "extra-steps", "no-effect"
+
+
+class Steps:
+    """The calls that apply the same rows. Unless the code has `normalised`, its caller has."""
+
+    def __init__(
+        self,
+        emulation: Emulation,
+        calls: list[Iteration],
+        sigma: Interval,
+        normalised: bool,
+        request: Request,
+    ) -> None:
+        self._emulation, self._first, self._normalised = emulation, calls[0], normalised
+        schedule = schedule_of_iteration(emulation.code, self._first)
+        floats = own_floats(self._first, schedule) if self._first.dtype in FORMATS else None
+        self.profile = profile(schedule, sigma, floats, request.shape)
+        self.roundings = list(roundings(emulation, calls, self.profile, request.kernel))
+        # One dtype of input for each dtype that the steps run in.
+        self._inputs = {call.dtype: call.trace.input.dtype for call in calls}
+        shapes = {call.trace.input.shape for call in calls}
+        self._shapes = [(4, 8), *(shape for shape in SHAPES if shape in shapes)]
+        self._behaviour = Behaviour(
+            self.profile, self.roundings, False, list(self._inputs), request.delta, self._survives
+        )
+
+    def certified(self) -> list[Finding]:
+        """What can be said without running anything."""
+        return [*self._behaviour.findings(), *provenance.findings(self.profile.schedule)]
+
+    def findings(self) -> Iterator[Finding]:
+        """The same with lines and examples, and what dense matrices show besides."""
+        found = self.certified()
+        yield from map(self._located, found)
+        if any(each.severity == "error" and each.code in _UNSAFE for each in found):
+            return
+        if self._normalised and (reversal := surroundings.reverses(self._emulation)):
+            yield reversal
+            return
+        if (failure := self._failure(self._ordinary())) is None:
+            yield from frailty.findings(self.profile)
+            return
+        message = f"rounding errors grow from step to step: {failure.text}"
+        remedy, line = self._wider_dtype() or self._behaviour.margin, self._first.lines[-1]
+        yield Finding("dense", "error", message, remedy, None, line, failure.example)
+
+    def _ordinary(self) -> samples.Samples:
+        return probes.each_shape(samples.ordinary, self._shapes)
+
+    def _failure(self, stacks: samples.Samples) -> Failure | None:
+        if not self._normalised:
+            stacks = ((kind, _with_norm(stack, self.profile.sigma[1])) for kind, stack in stacks)
+        return probes.search(self._emulation.ends, self._inputs.values(), stacks, probes.unsafe)
+
+    def _located(self, finding: Finding) -> Finding:
+        """The finding with its line and, for an error, an input that shows it."""
+        if finding.code not in (*_UNSAFE, *_INACCURATE):
+            return finding
+        finding = replace(finding, line=self._first.lines[0])
+        if finding.severity != "error":
+            return finding
+        small = self._emulation.iteration((2, 2), self._first.trace.input.dtype)
+        if small and small.rows != self._first.rows:
+            shape = shape_text(self._first.trace.input.shape)
+            return replace(finding, message=f"for a matrix of {shape}, {finding.message}")
+        stacks = chain(samples.diagonal(), self._ordinary())
+        if finding.code in _UNSAFE and (failure := self._failure(stacks)):
+            message = f"{finding.message}. For example, {failure.text}"
+            return replace(finding, message=message, example=failure.example)
+        share = min(float((finding.sigma or 0) / self.profile.sigma[1]), 1)
+        matrix = dense.cast(np.diag([np.sqrt(1 - share**2), share]), "fp32")
+        return replace(finding, example=probes.example(matrix, "fp32", "that is diagonal"))
+
+    def _wider_dtype(self) -> str | None:
+        """The Gram form fails for want of digits, which a margin does not give."""
+        if not all(stage.program for stage in self._first.stages):
+            for dtype in ("fp16", "fp32"):
+                if self._survives(self.profile.schedule, self.profile.sigma[1], dtype):
+                    return f"normalise in float32, and run the steps in {TORCH_DTYPES[dtype]}"
+        return None
+
+    def _survives(self, schedule: Schedule, norm: Fraction, dtype: Dtype | None = None) -> bool:
+        """Whether other rows, a smaller input or another dtype would pass the same matrices."""
+        kernel = schedule.kernel
+        if kernel is None or (isinstance(kernel, CodeKernel) and kernel.doubt):
+            return False
+
+        def run(x: Array, dtype: Dtype) -> Array:
+            for step in range(schedule.steps):
+                stage = Floats(dtype, kernel).stage(schedule, schedule.index(step))
+                x = dense.step(x, stage, kernel.flushes)
+            return x.astype(np.float64)
+
+        stacks = ((kind, _with_norm(stack, norm)) for kind, stack in self._ordinary())
+        return probes.search(run, [dtype or self._first.dtype], stacks, probes.unsafe) is None
+
+
+def _with_norm(matrices: Array, norm: Fraction) -> Array:
+    return np.asarray(
+        matrices * float(norm) / np.linalg.norm(matrices, axis=(-2, -1), keepdims=True)
+    )

@@ -1,0 +1,262 @@
+"""The whole iteration in a graph: its normalisation, the rows that it applies, and its roundings.
+
+The graph is cut at each matrix like X through which all later values flow. What lies between two
+cuts is one step or, in the Gram form, the steps from one restart to the next.
+"""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache
+from itertools import takewhile
+from math import prod
+from typing import cast
+
+from intervalns.graph import nodes as graph
+from intervalns.graph.nodes import Dtype, Node, Trace, Unreadable, ancestors
+from intervalns.graph.normalisation import Normalisation, constant
+from intervalns.graph.sides import INPUT, NotAnIteration, Other, Sides, Type, Untyped, types
+from intervalns.model.algebra import NotRows, rows_of_stage
+from intervalns.model.program import Builder, Name, Stage
+from intervalns.model.schedule import Row
+
+_MOVES = "transpose", "reshape"
+"""Between two steps these change no singular value, and are left out of the programs."""
+
+_ROUNDED = "cast", "reshape", "add", "subtract", "multiply", "divide"
+"""The operations on numbers that a program can hold."""
+
+
+@dataclass(frozen=True)
+class Iteration:
+    """What one call does. `rows`, `stages` and `lines` have an entry for each step.
+
+    `start` enters the first step, and has no singular value above `greatest`, if that is known.
+    `normalised_at` is the line that last divides by a norm. `end` leaves the last step, and may be
+    `transposed`. The result is `end` times `scale`, unless the line `rescaled_at` also scales it
+    by something that depends on the data. With `reuses_gram`, the first step takes its Gram matrix
+    from the normalisation, and so rounds otherwise than its stage does.
+    """
+
+    trace: Trace
+    start: Node
+    end: Node
+    transposed: bool
+    rows: tuple[Row, ...]
+    stages: tuple[Stage, ...]
+    lines: tuple[int, ...]
+    greatest: Fraction | None
+    normalised_at: int | None
+    scale: Fraction
+    rescaled_at: int | None
+    reuses_gram: bool
+
+    @property
+    def dtype(self) -> Dtype:
+        return self.start.dtype
+
+
+def iteration_of(trace: Trace) -> Iteration:
+    """Raises `NotAnIteration` if the code is surely none, and `Unreadable` if it cannot be told."""
+    nodes = ancestors(trace.output)
+    known = types(nodes)
+    _require_singular_values(trace.output, nodes, known)
+    rules = Normalisation(known)
+    after = _scalings(trace.output, rules)
+    rescaling = [node for node in after if rules.normalises(node)]
+    last = rules.source(rescaling[0]) if rescaling else trace.output
+    assert last is not None
+    normalised, body, reused = _body(last, rules, known)
+    cores, links = _cut(normalised, body, reused, rules)
+    if not cores:
+        raise Unreadable("its result is only a multiple of its input: it has no steps")
+    heads, tails = _shared(links, rules)
+    start = _start(normalised, links[0][: len(links[0]) - len(heads[0])], heads[0])
+    end = tails[-1][-1] if tails[-1] else cores[-1][-1]
+    rows: list[Row] = []
+    stages: list[Stage] = []
+    lines: list[int] = []
+    rows_of = cache(rows_of_stage)
+    for head, core, tail in zip(heads, cores, tails, strict=True):
+        stage = _stage([*head, *core, *tail], known, reused, trace.flushes)
+        try:
+            applied = rows_of(stage)
+        except NotRows as reason:
+            raise Unreadable(
+                f"the step at line {core[-1].line} cannot be followed: {reason}"
+            ) from None
+        rows += applied
+        stages += [*[Stage((), ())] * (len(applied) - 1), stage]
+        lines += [core[-1].line] * len(applied)
+    return Iteration(
+        trace,
+        start,
+        end,
+        known[end] != INPUT,
+        tuple(rows),
+        tuple(stages),
+        tuple(lines),
+        rules.greatest(start),
+        normalised.line if rules.normalises(normalised) else None,
+        prod(map(rules.factor, links[-1][len(tails[-1]) :]), start=Fraction(1)),
+        rescaling[0].line if rescaling else None,
+        bool(reused),
+    )
+
+
+def _require_singular_values(output: Node, nodes: list[Node], known: dict[Node, Type]) -> None:
+    result = known[output]
+    if isinstance(result, Untyped):
+        culprit, reason = result
+        products = {node for node in nodes if node.op in ("matmul", "addmm")}
+        before = products.intersection(ancestors(culprit))
+        on_two = sum(isinstance(known[each], Sides) for each in culprit.operands) > 1
+        if (products and on_two) or (before and before != products):
+            raise NotAnIteration(culprit.line, reason)
+        # Before the first product or after the last, it may be no part of the iteration at all.
+        raise Unreadable(f"line {culprit.line} {reason}, outside the steps")
+    if not isinstance(result, Sides):
+        raise Unreadable("its result is not a matrix that is computed from its input")
+    if result != INPUT:
+        what = "its transpose" if result == INPUT.transposed else "its Gram matrix"
+        raise NotAnIteration(
+            output.line, f"gives a result that is not like the input, but like {what}"
+        )
+
+
+def _scalings(node: Node, rules: Normalisation) -> list[Node]:
+    """The nodes up to this one that only move, round or scale a matrix, first to last."""
+    chain = []
+    while (source := rules.source(node)) is not None:
+        chain.append(node)
+        node = source
+    return chain[::-1]
+
+
+def _body(
+    last: Node, rules: Normalisation, known: dict[Node, Type]
+) -> tuple[Node, list[Node], dict[Node, Node]]:
+    """The normalised matrix, the matrices after it, and stand-ins for any Gram matrix before it."""
+    nodes = [node for node in ancestors(last) if isinstance(known[node], Sides)]
+    needed, entries = {last}, []
+    for node in reversed(nodes):
+        if node in needed and (node.op == "input" or rules.normalises(node)):
+            entries.append(node)
+        elif node in needed:
+            needed.update(node.operands)
+    monomials = {node: rules.monomial(node) for node in entries}
+    inputs = [node for node, monomial in monomials.items() if monomial and monomial.degree == 1]
+    if len(inputs) != 1 or None in monomials.values():
+        raise Unreadable(f"line {entries[0].line} scales by a norm or the like between the steps")
+    normalised, reused = inputs[0], {}
+    for node, monomial in monomials.items():
+        x, sides, own = monomials[normalised], known[node], known[normalised]
+        assert x and monomial and isinstance(sides, Sides) and isinstance(own, Sides)
+        if node is not normalised:
+            if monomial.degree != 2 or monomial.multiple_of(x) != 1:
+                raise Unreadable(f"line {node.line} scales a Gram matrix otherwise than the input")
+            pair = normalised, graph.transpose(normalised, node.line)
+            p, q = pair if sides.left == own.left else pair[::-1]
+            reused[node] = graph.matmul(p, q, node.dtype, node.line)
+    body = [node for node in nodes if node in needed and node not in monomials]
+    return normalised, [*reused, *body], reused
+
+
+def _cut(
+    first: Node, body: list[Node], reused: dict[Node, Node], rules: Normalisation
+) -> tuple[list[list[Node]], list[list[Node]]]:
+    """The nodes of each step's core, and the scalings before, between and after the cores."""
+    last_use = {first: -1}
+    for place, node in enumerate(body):
+        last_use.update(dict.fromkeys([first] if node in reused else node.operands, place))
+    cores: list[list[Node]] = []
+    links: list[list[Node]] = [[]]
+    pending: list[Node] = []
+    needed_until = last_use[first]
+    for place, node in enumerate(body):
+        pending.append(node)
+        if needed_until <= place and rules.is_like_input(node):
+            if len(pending) == 1 and rules.source(node) is not None:
+                links[-1].append(node)
+            else:
+                cores.append(pending)
+                links.append([])
+            pending = []
+        needed_until = max(needed_until, last_use.get(node, 0))
+    return cores, links
+
+
+def _shared(
+    links: list[list[Node]], rules: Normalisation
+) -> tuple[list[list[Node]], list[list[Node]]]:
+    """Which scalings open each step, and which close it.
+
+    What comes before every core is part of the step, as `X = X / 1.01` in the loop is. So is what
+    comes after every core. The rest, at the two ends, normalises the input or scales the result.
+    """
+
+    def alike(lists: list[list[Node]]) -> int:
+        kinds = [[node.op for node in nodes] for nodes in lists]
+        return next(
+            (n for n, ops in enumerate(zip(*kinds, strict=False)) if len(set(ops)) > 1),
+            min(map(len, kinds)),
+        )
+
+    for link in links:
+        link[:] = [node for node in link if node.op not in _MOVES]
+    opening = alike([link[::-1] for link in links[:-1]])
+    closing = alike([*(link[: len(link) - opening] for link in links[1:-1]), links[-1]])
+    heads = [links[0][len(links[0]) - opening :], *(link[closing:] for link in links[1:-1])]
+    tails = [link[:closing] for link in links[1:]]
+    if prod(map(rules.factor, links[0][: len(links[0]) - opening])) <= 0:
+        heads[0] = links[0]  # a change of sign belongs in the rows, where it is judged
+    if prod(map(rules.factor, links[-1][closing:])) <= 0:
+        tails[-1] = links[-1]
+    return heads, tails
+
+
+def _start(normalised: Node, before: list[Node], head: list[Node]) -> Node:
+    """The last node before the first step. A cast that opens the step already has its inputs."""
+    return [normalised, *before, *takewhile(lambda node: node.op == "cast", head)][-1]
+
+
+def _stage(
+    nodes: list[Node], known: dict[Node, Type], reused: dict[Node, Node], flushes: bool
+) -> Stage:
+    """These nodes as a program. Any other matrix that they use is the step's input."""
+    builder, names = Builder(), dict[Node, str]()
+    constants: list[Fraction] = []
+
+    def name_of(node: Node) -> str:
+        """Each use of a number is a constant of its own, so that like steps share a program."""
+        kind = known.get(node)
+        if kind is Other.NUMBER and (node.dtype == "fp64" or node.op not in _ROUNDED):
+            if (value := constant(node)) == 1:
+                return "1"
+            constants.append(value)
+            name = f"c{len(constants) - 1}"
+            return name if node.dtype == "fp64" else builder.emit("cast", node.dtype, name)
+        if kind is Other.NUMBER and _is_float32_cast(node) and not flushes:
+            return name_of(node.operands[0])  # every constant is a float32 already
+        if kind is Other.NUMBER and node.op == "cast" and _is_float32_cast(node.operands[0]):
+            return builder.emit("cast", node.dtype, name_of(node.operands[0].operands[0]))
+        if node.op == "identity":
+            return "1"
+        if isinstance(kind, Sides):
+            between_steps = node not in names and node.op in _MOVES
+            return name_of(node.operands[0]) if between_steps else names.get(node, "x")
+        return emit(node)
+
+    def emit(node: Node) -> str:
+        operands = [name_of(each) for each in node.operands]
+        if node.op == "reshape" or (node.op in ("cast", "transpose") and operands == ["1"]):
+            return operands[0]
+        name = cast(Name, "multiply" if node.op == "matmul" else node.op)
+        return builder.emit(name, node.dtype, *operands)
+
+    for node in nodes:
+        names[node] = emit(reused.get(node, node))
+    return Stage(builder.program(), tuple(constants))
+
+
+def _is_float32_cast(node: Node) -> bool:
+    return node.op == "cast" and node.dtype == "fp32"

@@ -1,0 +1,93 @@
+"""What surrounds a user's code while it runs. None of it is a sandbox."""
+
+import io
+import os
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import NoReturn
+
+import numpy as np
+
+from intervalns.graph.nodes import Unreadable
+from intervalns.model.errors import Undecided
+
+MAX_CPU_SECONDS = 30
+
+
+class _NoInput(io.StringIO):
+    def read(self, size: int | None = -1, /) -> NoReturn:
+        raise Unreadable("it reads standard input. Pass that value as an argument")
+
+    readline = read
+
+
+class _OutOfTime(BaseException):
+    """Not an `Exception`, which the user's code might catch."""
+
+
+@contextmanager
+def replaced(owner: object, name: str, value: object) -> Iterator[None]:
+    """An attribute has another value for a while."""
+    before = getattr(owner, name)
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        setattr(owner, name, before)
+
+
+@contextmanager
+def importing(script: str) -> Iterator[None]:
+    """A script has no arguments and no input, and what it prints goes to standard error."""
+    sys.stdout.flush()
+    output = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with (
+            redirect_stdout(sys.stderr),
+            replaced(sys, "argv", [script]),
+            replaced(sys, "stdin", _NoInput()),
+        ):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(output, 1)
+        os.close(output)
+
+
+@contextmanager
+def calling() -> Iterator[None]:
+    """A function is called many times, so what it prints or warns of is dropped."""
+    with (
+        redirect_stdout(io.StringIO()),
+        replaced(sys, "stdin", _NoInput()),
+        warnings.catch_warnings(action="ignore"),
+        np.errstate(all="ignore"),
+        _time_limit(),
+    ):
+        yield
+
+
+@contextmanager
+def _time_limit() -> Iterator[None]:
+    """A loop that waits for convergence never ends on a zero matrix."""
+    if not hasattr(signal, "setitimer") or threading.current_thread() != threading.main_thread():
+        yield
+        return
+
+    def stop(*_: object) -> NoReturn:
+        raise _OutOfTime
+
+    before = signal.signal(signal.SIGVTALRM, stop)
+    signal.setitimer(signal.ITIMER_VIRTUAL, MAX_CPU_SECONDS)
+    try:
+        yield
+    except _OutOfTime:
+        raise Undecided(f"one call is past the limit of {MAX_CPU_SECONDS} CPU seconds") from None
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)

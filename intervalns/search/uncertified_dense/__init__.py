@@ -1,1 +1,0 @@
-"""Dense matrices whose roundings add up. Running them is evidence: no certificate covers it."""
