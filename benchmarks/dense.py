@@ -18,7 +18,6 @@ from safetensors import safe_open
 
 from intervalns import Design, Schedule, design, load_schedule
 from intervalns.dense.families import Sample, drawn
-from intervalns.dense.patterned import Runner
 from intervalns.readers.options import floats
 from intervalns.render.design_code import source
 
@@ -35,7 +34,7 @@ SAMPLE = 500_000
 def failing_share(schedule: Schedule, norm_factor: float, kernel: str, size: int) -> str:
     sample = Sample("kronecker", (size, size), SAMPLE, seed="benchmark")
     stages = [floats("bf16", kernel).stage(schedule, schedule.index(k)) for k in range(5)]
-    outputs = Runner(sample.pattern).after(stages, drawn(sample, "bf16", norm_factor)[1])
+    outputs = sample.pattern.after(stages, drawn(sample, "bf16", norm_factor)[1])
     return f"{100 * (sample.pattern.greatest(outputs) > 2).mean():.2g}"
 
 

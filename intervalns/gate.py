@@ -129,7 +129,7 @@ def _programs(
         del programs[1:]
     return {"rows": [_texts(stage.constants) for stage in stages], "extend": extend}, {
         "kind": "diagonal-float",
-        "dtype": floats.dtype,
+        "dtype": floats.inputs,
         "flush": floats.kernel.flushes,
         "programs": [[[name, dtype, *args] for name, dtype, args in each] for each in programs],
     }
@@ -167,17 +167,41 @@ def _name_parts(claim: Claim) -> list[str]:
             assert_never(claim)
 
 
+def paths(certificates: Mapping[str, Certificate | None], output: PathLike | None) -> list[str]:
+    """Where `save` writes these certificates."""
+    return list(_files(certificates, output))
+
+
 def save(
     certificates: Mapping[str, Certificate | None],
     output: PathLike | None,
-    inputs: Sequence[object] = (),
-) -> list[str]:
-    """Write named certificates, if asked to, and return their paths. No input is overwritten.
+    inputs: Sequence[object],
+) -> None:
+    """Write named certificates, if asked to. No input is overwritten.
 
     In a folder each is NAME.json. Given FILE.json, the first is that and the rest FILE.NAME.json.
     """
+    files = _files(certificates, output)
+    for path in files:
+        refuse_overwrite(path, inputs)
+    for path, certificate in files.items():
+        write_whole(path, certificate.text.encode())
+
+
+def save_one(
+    certificate: Certificate | None, output: PathLike | None, inputs: Sequence[object]
+) -> None:
+    """Write a certificate to that very file, if asked to. No input is overwritten."""
+    if certificate is not None and output is not None:
+        refuse_overwrite(output, inputs)
+        write_whole(output, certificate.text.encode())
+
+
+def _files(
+    certificates: Mapping[str, Certificate | None], output: PathLike | None
+) -> dict[str, Certificate]:
     if output is None:
-        return []
+        return {}
     place = os.fspath(output)
     if place == "-":
         raise InputError("there may be several certificates: give a folder or a .json file")
@@ -187,8 +211,5 @@ def save(
         if place.endswith(".json"):
             path = f"{place.removesuffix('.json')}.{name}.json" if index else place
         if certificate is not None:
-            refuse_overwrite(path, inputs)
-            files[path] = certificate.text.encode()
-    for path, data in files.items():
-        write_whole(path, data)
-    return list(files)
+            files[path] = certificate
+    return files

@@ -15,15 +15,17 @@ PACKAGE = ROOT / "intervalns"
 LAYERS = {
     "checker": "",
     "model": "",
+    "graph": "model",
     "results": "model",
-    "sources": "checker model",
+    "readers": "checker model graph",
     "gate": "checker model",
-    "search": "checker model results sources gate",
-    "uncertified": "model results sources search",
-    "render": "checker model results sources",
-    "commands": "checker model results sources gate search uncertified render",
-    "matrices": "results uncertified commands",
-    "cli": "checker model results sources gate render commands",
+    "dense": "model graph results readers",
+    "search": "checker model results readers gate dense",
+    "render": "checker model results readers",
+    "auditor": "model graph results readers dense search render",
+    "commands": "checker model results readers gate dense search render auditor",
+    "matrices": "results dense commands",
+    "cli": "checker model results readers gate render commands",
 }
 """Each layer, and the earlier ones that it may import."""
 

@@ -13,7 +13,7 @@ source_paths = ["intervalns"]
 only_mutate = ["intervalns/checker/*"]
 also_copy = ["docs"]
 pytest_add_cli_args_test_selection = [
-    "tests/checker", "tests/rounding/test_rules.py", "tests/rounding/test_emulation.py",
+    "tests/checker", "tests/checker/test_float_rules.py", "tests/search/floats/test_emulation.py",
     "--deselect=tests/checker/test_corruption.py",
 ]
 TOML

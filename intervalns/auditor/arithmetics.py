@@ -10,7 +10,6 @@ from intervalns.graph.iteration import Iteration
 from intervalns.model.adapting import on_gpu
 from intervalns.model.claims import Floats
 from intervalns.model.formats import FORMATS
-from intervalns.model.kernels import CodeKernel
 from intervalns.model.program import Stage, same_on_diagonal
 from intervalns.model.schedule import Schedule
 from intervalns.readers import options
@@ -25,11 +24,7 @@ def own_floats(call: Iteration, schedule: Schedule) -> Floats | None:
     dtypes = {call.dtype, *(each.dtype for stage in set(call.stages) for each in stage.program)}
     if "fp64" in dtypes or call.reuses_gram or schedule.kernel is None:
         return None
-    if call.dtype in FORMATS:
-        return Floats(call.dtype, schedule.kernel)
-    # float32 has too many numbers to list. Those of bf16 are run, still in float32.
-    stages = call.stages[: len(schedule.rows)]
-    return Floats("bf16", CodeKernel(schedule.name, "bf16", stages, call.trace.flushes))
+    return Floats(call.dtype, schedule.kernel)
 
 
 def roundings(

@@ -11,7 +11,7 @@ from intervalns.model.claims import BandClaim
 from intervalns.model.exact import contains, deviation, interval_text, outward, text
 from intervalns.model.messages import count
 from intervalns.readers import options
-from intervalns.render.words import kernel_text, percent, witness_text, working_dtype
+from intervalns.render.words import kernel_text, percent, witness_text
 from intervalns.results.audit import Finding, Rounding, Severity
 from intervalns.results.bound import Bound
 from intervalns.results.decision import Witness
@@ -132,7 +132,7 @@ class Behaviour:
             message += f". That does not happen with {_kernels(others)}" if others else ""
         severity: Severity = "error" if unsafe and not spared else "warning"
         remedy = self.margin if unsafe else REDESIGN
-        yield Finding(working_dtype(failing[0].floats), severity, message, remedy, sigma)
+        yield Finding(failing[0].floats.dtype, severity, message, remedy, sigma)
 
     def _wider_than(self, delta: Fraction) -> list[Rounding]:
         bands = self.roundings
@@ -187,7 +187,7 @@ def _rounded_text(failing: Sequence[Rounding]) -> tuple[Fraction | None, str]:
         sigma, value = _worst(band)
         shown = f"about {float(value):.4g}"
     assert sigma is not None  # in floating point every input is run
-    where = f"in {working_dtype(floats)} with {kernel_text(floats.kernel)}"
+    where = f"in {floats.dtype} with {kernel_text(floats.kernel)}"
     message = f"{where}, a normalised diagonal entry of {text(sigma)} ends at {shown}"
     if len(failing) > 1:
         message += f". The like happens with {_kernels(failing[1:])}"

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 
-from intervalns.dense.evaluator import Array
-from intervalns.dense.running import evaluate
+from intervalns.dense.evaluator import Array, evaluate
 from intervalns.graph.iteration import Iteration, iteration_of
 from intervalns.graph.nodes import Code, Dtype, Refuses, Shape, Unreadable
 from intervalns.graph.sides import NotAnIteration

@@ -11,8 +11,7 @@ import numpy as np
 from intervalns.auditor import measured, probes
 from intervalns.auditor.code import audit_code
 from intervalns.auditor.request import Request
-from intervalns.dense.evaluator import Array, cast
-from intervalns.dense.running import evaluate
+from intervalns.dense.evaluator import Array, cast, evaluate
 from intervalns.graph.nodes import Dtype, Refuses, Trace, Unreadable, ancestors
 from intervalns.model.errors import Undecided
 from intervalns.model.schedule import Schedule

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from intervalns.dense import samples
-from intervalns.dense.evaluator import Array, cast
-from intervalns.dense.running import spectral_norms
+from intervalns.dense.evaluator import Array, cast, spectral_norms
 from intervalns.graph.nodes import Dtype, Shape
 from intervalns.model.messages import shape_text
 from intervalns.render.reproduction import TORCH_DTYPES

@@ -13,8 +13,7 @@ from intervalns.auditor.behaviour import Behaviour
 from intervalns.auditor.emulation import Emulation
 from intervalns.auditor.probes import Failure
 from intervalns.auditor.request import Request
-from intervalns.dense import evaluator as dense
-from intervalns.dense import samples
+from intervalns.dense import evaluator, samples
 from intervalns.dense.evaluator import Array
 from intervalns.graph.iteration import Iteration
 from intervalns.graph.nodes import Dtype
@@ -101,7 +100,7 @@ class Steps:
             message = f"{finding.message}. For example, {failure.text}"
             return replace(finding, message=message, example=failure.example)
         share = min(float((finding.sigma or 0) / self.profile.sigma[1]), 1)
-        matrix = dense.cast(np.diag([np.sqrt(1 - share**2), share]), "fp32")
+        matrix = evaluator.cast(np.diag([np.sqrt(1 - share**2), share]), "fp32")
         return replace(finding, example=probes.example(matrix, "fp32", "that is diagonal"))
 
     def _wider_dtype(self) -> str | None:
@@ -121,7 +120,7 @@ class Steps:
         def run(x: Array, dtype: Dtype) -> Array:
             for step in range(schedule.steps):
                 stage = Floats(dtype, kernel).stage(schedule, schedule.index(step))
-                x = dense.step(x, stage, kernel.flushes)
+                x = evaluator.step(x, stage, kernel.flushes)
             return x.astype(np.float64)
 
         stacks = ((kind, _with_norm(stack, norm)) for kind, stack in self._ordinary())

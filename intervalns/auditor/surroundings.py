@@ -9,8 +9,7 @@ from intervalns.auditor import probes
 from intervalns.auditor.emulation import Emulation
 from intervalns.auditor.probes import Failure, each_shape, search
 from intervalns.dense import samples
-from intervalns.dense.evaluator import Array, cast
-from intervalns.dense.running import evaluate, first_not_finite, spectral_norms
+from intervalns.dense.evaluator import Array, cast, evaluate, first_not_finite, spectral_norms
 from intervalns.graph.iteration import Iteration
 from intervalns.graph.nodes import Code, Dtype, Refuses, Shape, Unreadable, ancestors
 from intervalns.graph.sides import NotAnIteration

@@ -33,9 +33,7 @@ _STATUS = {"passed": 0, "failed": 1, "undecided": 3}
 @click.option("-v", "--verbose", is_flag=True, help="Show every figure, and programs to reproduce.")
 @options.folder
 @options.as_json
-def command(
-    file: str | None, verbose: bool, output: str | None, as_json: bool, **asked: Any
-) -> int:
+def command(file: str | None, verbose: bool, as_json: bool, **asked: Any) -> int:
     """Say whether your Newton-Schulz code is safe, and what to fix.
 
     FILE is a Python file, a notebook, or a file with a table. It is read, and never run. NAME picks
@@ -49,7 +47,7 @@ def command(
       intervalns audit --schedule cans-nemo  # exit 1
     """
     from intervalns.commands.audit import audit
-    from intervalns.gate import save
+    from intervalns.gate import paths
     from intervalns.render.audit import fields, report
 
     if file is not None and asked["schedule"] is not None:
@@ -57,6 +55,6 @@ def command(
     asked["schedule"] = asked["schedule"] if file is None else file
     with progress():
         result = audit(**options.given(asked))
-    paths = save(result.certificates(), output, [asked["schedule"], asked["kernel"], asked["run"]])
-    show(as_json, partial(report, verbose=verbose), fields, result, paths)
+    saved = paths(result.certificates(), asked["output"])
+    show(as_json, partial(report, verbose=verbose), fields, result, saved)
     return _STATUS[result.verdict]

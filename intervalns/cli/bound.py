@@ -16,7 +16,7 @@ from intervalns.cli.output import progress, show
 @options.max_digits
 @options.folder
 @options.as_json
-def command(output: str | None, as_json: bool, **asked: Any) -> int:
+def command(as_json: bool, **asked: Any) -> int:
     """Find the narrowest band that holds every output.
 
     \b
@@ -24,7 +24,7 @@ def command(output: str | None, as_json: bool, **asked: Any) -> int:
       intervalns bound --schedule you-5 --sigma-min 0.01 --digits 20
     """
     from intervalns.commands.bound import bound
-    from intervalns.gate import save
+    from intervalns.gate import paths
     from intervalns.render import bound as render
     from intervalns.results.bound import Diverges
 
@@ -32,12 +32,11 @@ def command(output: str | None, as_json: bool, **asked: Any) -> int:
         with progress():
             result = bound(**options.given(asked))
     except Diverges as divergence:
-        decision = divergence.decision
-        paths = save(
-            {"diverges": decision.certificate}, output, [asked["schedule"], asked["kernel"]]
+        saved = paths(divergence.certificates(), asked["output"])
+        show(
+            as_json, render.divergence_report, render.divergence_fields, divergence.decision, saved
         )
-        show(as_json, render.divergence_report, render.divergence_fields, decision, paths)
         return 1
-    paths = save(result.certificates(), output, [asked["schedule"], asked["kernel"]])
-    show(as_json, render.report, render.fields, result, paths)
+    saved = paths(result.certificates(), asked["output"])
+    show(as_json, render.report, render.fields, result, saved)
     return 0

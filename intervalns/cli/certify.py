@@ -6,8 +6,7 @@ from typing import Any
 import click
 
 from intervalns.cli import options
-from intervalns.cli.output import STATUS, progress, show
-from intervalns.cli.saving import keep_one
+from intervalns.cli.output import STATUS, file_of, progress, show
 
 
 @click.command(cls=options.Command)
@@ -36,13 +35,18 @@ def command(output: str | None, as_json: bool, **asked: Any) -> int:
       intervalns certify --sigma-min 1e-3 --steps 7 --forever --band 0.68 1.14
     """
     from intervalns.commands.certify import certify
-    from intervalns.gate import file_name
+    from intervalns.gate import file_name, save_one
     from intervalns.render.certify import fields, report
 
+    path = file_of(output, as_json)
     with progress():
-        decision = certify(**options.given(asked))
-    if output is None and decision.certificate:
-        output = os.path.join("certificates", file_name(decision.certificate))
-    path = keep_one(decision.certificate, output, [asked["schedule"], asked["kernel"]], as_json)
+        decision = certify(**options.given(asked), output=path)
+    if not decision.certificate:
+        path = None
+    elif output == "-":
+        print(decision.certificate.text, end="")
+    elif output is None:  # the name comes from the claim, so it can only replace its like
+        path = os.path.join("certificates", file_name(decision.certificate))
+        save_one(decision.certificate, path, [])
     show(as_json, report, fields, decision, path, err=output == "-")
     return STATUS[decision.verdict]

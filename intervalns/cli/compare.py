@@ -19,7 +19,6 @@ from intervalns.cli.output import progress, show
 def command(
     schedules: tuple[str, ...],
     schedule: tuple[str, ...],
-    output: str | None,
     as_json: bool,
     **asked: Any,
 ) -> int:
@@ -30,11 +29,10 @@ def command(
       intervalns compare muon you-5 polar-express-nanogpt examples/train.py
     """
     from intervalns.commands.compare import band_certificates, compare
-    from intervalns.gate import save
+    from intervalns.gate import paths
     from intervalns.render.compare import fields, report
 
     with progress() as told:
         results = compare([*schedules, *schedule], **options.given(asked), progress=told)
-    paths = save(band_certificates(results), output, [*schedules, *schedule, asked["kernel"]])
-    show(as_json, report, fields, results, paths)
+    show(as_json, report, fields, results, paths(band_certificates(results), asked["output"]))
     return 0

@@ -5,8 +5,7 @@ from typing import Any
 import click
 
 from intervalns.cli import options
-from intervalns.cli.output import STATUS, progress, show
-from intervalns.cli.saving import keep_one
+from intervalns.cli.output import STATUS, file_of, progress, show
 
 
 @click.command(cls=options.Command)
@@ -33,8 +32,12 @@ def command(output: str | None, as_json: bool, **asked: Any) -> int:
     from intervalns.commands.converge import converge
     from intervalns.render.converge import fields, report
 
+    path = file_of(output, as_json)
     with progress():
-        result = converge(**options.given(asked))
-    path = keep_one(result.certificate, output, [asked["schedule"]], as_json)
+        result = converge(**options.given(asked), output=path)
+    if not result.certificate:
+        path = None
+    elif output == "-":
+        print(result.certificate.text, end="")
     show(as_json, report, fields, result, path, err=output == "-")
     return STATUS[result.verdict]

@@ -49,7 +49,7 @@ from intervalns.cli.output import progress, show
 )
 @options.folder
 @options.as_json
-def command(output: str | None, as_json: bool, tensors: tuple[str, ...], **asked: Any) -> int:
+def command(as_json: bool, tensors: tuple[str, ...], **asked: Any) -> int:
     """Design coefficients to paste, with a proof of their band.
 
     \b
@@ -59,7 +59,7 @@ def command(output: str | None, as_json: bool, tensors: tuple[str, ...], **asked
       intervalns design --sigma-min 1e-3 --delta 0.2 --shape 768x3072
     """
     from intervalns.commands.design import design
-    from intervalns.gate import save
+    from intervalns.gate import paths
     from intervalns.render import design as render
     from intervalns.results.design import Unattainable
 
@@ -68,9 +68,9 @@ def command(output: str | None, as_json: bool, tensors: tuple[str, ...], **asked
         with progress() as told:
             result = design(**options.given(asked), tensors=tensors or None, progress=told)
     except Unattainable as reason:
-        paths = save(reason.certificates(), output, [asked["kernel"], *tensors])
-        show(as_json, render.failure_report, render.failure_fields, reason, paths)
+        saved = paths(reason.certificates(), asked["output"])
+        show(as_json, render.failure_report, render.failure_fields, reason, saved)
         return 1
-    inputs = [asked["kernel"], *(result.fit.files if result.fit else ())]
-    show(as_json, render.report, render.fields, result, save(result.certificates(), output, inputs))
+    saved = paths(result.certificates(), asked["output"])
+    show(as_json, render.report, render.fields, result, saved)
     return 0

@@ -8,7 +8,6 @@ import click
 from intervalns.cli import options
 from intervalns.cli.output import progress, say
 from intervalns.model.errors import InputError
-from intervalns.model.files import refuse_overwrite
 
 
 @click.command(cls=options.Command)
@@ -38,7 +37,6 @@ def command(certificates: tuple[str, ...], output: str) -> int:
     first, to_file = certificates[0], _is_file(output)
     if to_file and (len(certificates) > 1 or os.path.isdir(first)):
         raise InputError(f"-o {output} holds one theorem. For several, give -o a folder: proofs/")
-    refuse_overwrite(output, certificates)
     try:
         with progress():
             if to_file:

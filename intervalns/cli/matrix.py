@@ -48,7 +48,6 @@ from intervalns.cli.output import progress, show
 def command(
     files: tuple[str, ...],
     schedule: tuple[str, ...],
-    output: str | None,
     as_json: bool,
     **asked: Any,
 ) -> int:
@@ -67,7 +66,7 @@ def command(
       intervalns matrix gradients.npz --steps 7 --dtype bf16
     """
     from intervalns.commands.matrix import matrix
-    from intervalns.gate import save
+    from intervalns.gate import paths
     from intervalns.render.matrix import fields, report
     from intervalns.results.matrices import Ranking
 
@@ -76,6 +75,5 @@ def command(
             result = matrix(files, list(schedule), progress=told, **options.given(asked))
         else:
             result = Ranking([matrix(files, progress=told, **options.given(asked))])
-        paths = save(result.certificates(), output, [*result[0].files, *schedule])
-    show(as_json, report, fields, result, paths)
+    show(as_json, report, fields, result, paths(result.certificates(), asked["output"]))
     return 0

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from fractions import Fraction
 from typing import TypeVar
 
+from intervalns.model.errors import InputError
 from intervalns.model.exact import text
 from intervalns.model.progress import Progress, silent
 
@@ -46,6 +47,13 @@ def show(
         print(json.dumps(_plain(fields(result, detail)), indent=2))
     else:
         say(report(result, detail), err=err)
+
+
+def file_of(output: str | None, as_json: bool) -> str | None:
+    """The file that `-o` names. `-` is stdout, and no file."""
+    if as_json and output == "-":
+        raise InputError("--json and -o - both need stdout: give only one")
+    return None if output == "-" else output
 
 
 def _plain(value: object, key: str = "") -> object:

@@ -19,7 +19,7 @@ from intervalns.cli.output import STATUS, progress, show
 @options.max_digits
 @options.folder
 @options.as_json
-def command(question: Any, output: str | None, as_json: bool, **asked: Any) -> int:
+def command(question: Any, as_json: bool, **asked: Any) -> int:
     """Find where a claim stops being true.
 
     The answer is proved, and the next value beyond it is refuted. When solving for steps,
@@ -31,18 +31,12 @@ def command(question: Any, output: str | None, as_json: bool, **asked: Any) -> i
       intervalns solve steps --sigma-min 1e-6 --delta 0.32
     """
     from intervalns.commands.solve import solve
-    from intervalns.gate import save
+    from intervalns.gate import paths
     from intervalns.render.solve import fields, report
 
     with progress() as told:
         result = solve(question, **options.given(asked), progress=told)
-    show(
-        as_json,
-        report,
-        fields,
-        result,
-        save(result.certificates(), output, [asked["schedule"], asked["kernel"]]),
-    )
+    show(as_json, report, fields, result, paths(result.certificates(), asked["output"]))
     if result.holds is None:
         return 1
     return 0 if result else STATUS["undecided"]

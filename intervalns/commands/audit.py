@@ -60,7 +60,7 @@ def audit(
 
         result = audit_live(run, schedule, request, naming)
     findings = sorted(result.findings, key=lambda finding: SEVERITIES.index(finding.severity))
-    save(result.certificates(), output, [schedule, kernel])
+    save(result.certificates(), output, [schedule, kernel, run])
     return replace(result, findings=tuple(findings), strict=strict)
 
 

@@ -7,7 +7,7 @@ from intervalns.model.exact import Number
 from intervalns.model.files import PathLike
 from intervalns.readers import options
 from intervalns.readers.schedules import ScheduleOptions, Source, load_schedule
-from intervalns.results.bound import Bound
+from intervalns.results.bound import Bound, Diverges
 from intervalns.search.bounds import enclose
 
 
@@ -30,12 +30,16 @@ def bound(
     or a .json file, for the certificates.
     """
     loaded = load_schedule(schedule, **naming)
-    result = enclose(
-        loaded,
-        options.input_range(sigma_min, sigma_max),
-        options.arithmetic(dtype, kernel, step_error, loaded),
-        options.accuracy(digits),
-        options.digit_limit(max_digits),
-    )
+    try:
+        result = enclose(
+            loaded,
+            options.input_range(sigma_min, sigma_max),
+            options.arithmetic(dtype, kernel, step_error, loaded),
+            options.accuracy(digits),
+            options.digit_limit(max_digits),
+        )
+    except Diverges as divergence:
+        save(divergence.certificates(), output, [schedule, kernel])
+        raise
     save(result.certificates(), output, [schedule, kernel])
     return result

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Unpack
 
+from intervalns.gate import save_one
 from intervalns.model.claims import BandClaim
 from intervalns.model.errors import Undecided
 from intervalns.model.exact import Number
-from intervalns.model.files import PathLike, refuse_overwrite, write_whole
+from intervalns.model.files import PathLike
 from intervalns.readers import options
 from intervalns.readers.schedules import ScheduleOptions, Source, load_schedule
 from intervalns.results.decision import Decision
@@ -44,7 +45,5 @@ def certify(
         decision = decide(claim, options.digit_limit(max_digits))
     except Undecided as limit:
         return Decision(claim, "undecided", reason=str(limit))
-    if output is not None and decision.certificate:
-        refuse_overwrite(output, [schedule, kernel])
-        write_whole(output, decision.certificate.text.encode())
+    save_one(decision.certificate, output, [schedule, kernel])
     return decision

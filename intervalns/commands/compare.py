@@ -33,10 +33,10 @@ def compare(
     size = None if shape is None else read_shape(shape)
     sources = several(schedules)
     loaded = load_several(sources, catalogue.names(), naming)
-    profiles = []
+    loop, profiles = options.read_kernel(kernel), []
     for count, schedule in enumerate(loaded, 1):
         progress(f"{schedule.name}, {count} of {len(loaded)}")
-        profiles.append(profile(schedule, sigma, options.floats("bf16", kernel, schedule), size))
+        profiles.append(profile(schedule, sigma, options.floats("bf16", loop, schedule), size))
     save(band_certificates(profiles), output, [*sources, kernel])
     return Results(profiles)
 

@@ -6,11 +6,11 @@ from typing import Unpack
 
 from flint import fmpq, fmpq_poly
 
-from intervalns.gate import issue
+from intervalns.gate import issue, save_one
 from intervalns.model.claims import ConvergenceClaim
 from intervalns.model.errors import InputError, Undecided
 from intervalns.model.exact import Number, interval_text, outward, text
-from intervalns.model.files import PathLike, refuse_overwrite, write_whole
+from intervalns.model.files import PathLike
 from intervalns.readers import options
 from intervalns.readers.schedules import ScheduleOptions, Source, load_schedule
 from intervalns.results.convergence import Convergence
@@ -41,9 +41,7 @@ def converge(
         result = _decide(claim, rows, options.digit_limit(max_digits))
     except Undecided as limit:
         result = Convergence(claim, "undecided", reason=str(limit))
-    if output is not None and result.certificate:
-        refuse_overwrite(output, [schedule])
-        write_whole(output, result.certificate.text.encode())
+    save_one(result.certificate, output, [schedule])
     return replace(result, overshoot=_overshoot(rows[-1]))
 
 

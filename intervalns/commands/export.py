@@ -7,7 +7,7 @@ from pathlib import Path
 from intervalns import checker
 from intervalns.model.claims import Certificate
 from intervalns.model.errors import InputError
-from intervalns.model.files import PathLike, reading, write_whole
+from intervalns.model.files import PathLike, reading, refuse_overwrite, write_whole
 from intervalns.model.folders import write_generated
 from intervalns.readers.certificates import InvalidCertificate, verified
 from intervalns.render.lean import layout
@@ -25,6 +25,7 @@ def export(certificate: PathLike | Certificate, output: PathLike | None = None) 
     """
     source = layout.single_file(theorem_of(verified(certificate)))
     if output is not None:
+        refuse_overwrite(output, [certificate])
         write_whole(output, source.encode())
     return source
 

@@ -86,7 +86,8 @@ def matrix(
     if len(several) > MAX_SCHEDULES:
         raise InputError(f"there are more than the limit of {MAX_SCHEDULES} schedules")
     loaded = load_several(several, [], naming) if several else [load_schedule(schedule, **naming)]
-    jobs = [_job(odd_schedule(each), dtype, kernel) for each in loaded]
+    loop = options.read_kernel(kernel)
+    jobs = [_job(odd_schedule(each), dtype, loop) for each in loaded]
     budgets = [_budget(job, sigma_min, delta) for job in jobs]
     found = each_matrix(source, only, stack, progress, partial(analyse, jobs))
     reports = [
@@ -94,7 +95,7 @@ def matrix(
         for job, budget, matrices in zip(jobs, budgets, zip(*found.each, strict=True), strict=True)
     ]
     result = Ranking(reports) if several else reports[0]
-    save(result.certificates(), output, [*found.files, schedule, *several])
+    save(result.certificates(), output, [*found.files, schedule, *several, kernel])
     return result
 
 
@@ -111,7 +112,7 @@ def _is_schedule(item: object) -> bool:
     return isinstance(item, Schedule | os.PathLike)
 
 
-def _job(schedule: Schedule, dtype: str | None, kernel: str | None) -> Job:
+def _job(schedule: Schedule, dtype: str | None, kernel: options.KernelSource) -> Job:
     arithmetic = options.arithmetic(dtype, kernel, None, schedule)
     return Job(schedule, served(schedule), arithmetic if isinstance(arithmetic, Floats) else None)
 

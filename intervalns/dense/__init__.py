@@ -1,1 +1,1 @@
-"""Results that no certificate covers: enclosures of singular values, and measurements."""
+"""Work on dense matrices, which no certificate covers: runs, measurements and enclosures."""

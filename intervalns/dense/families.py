@@ -7,9 +7,8 @@ from typing import NamedTuple, assert_never
 
 import numpy as np
 
-from intervalns.dense.casts import rounded
-from intervalns.dense.patterned import normalised
-from intervalns.dense.patterns import Array, Pattern, pattern
+from intervalns.dense.evaluator import Array, cast
+from intervalns.dense.patterns import Pattern, pattern
 from intervalns.results.dense import Family
 
 
@@ -35,8 +34,14 @@ class Sample(NamedTuple):
 @lru_cache(maxsize=64)
 def drawn(sample: Sample, dtype: str, norm_factor: float) -> tuple[Array, Array]:
     """The sample's entries in the dtype: as they are drawn, and normalised."""
-    entries = rounded(_entries(sample), dtype)
+    entries = cast(_entries(sample), dtype)
     return entries, normalised(sample.pattern, entries, dtype, norm_factor)
+
+
+def normalised(pattern: Pattern, entries: Array, dtype: str, norm_factor: float) -> Array:
+    """`G / (G.norm() * norm_factor)`, as torch rounds it."""
+    divisor = cast(cast(pattern.norm(entries), dtype) * np.float32(norm_factor), dtype)
+    return cast(entries / divisor, dtype)
 
 
 def _entries(sample: Sample) -> Array:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from intervalns.dense import evaluator as dense
+from intervalns.dense import evaluator
 from intervalns.dense.evaluator import Array
 from intervalns.dense.samples import Samples
 from intervalns.graph.nodes import Shape
@@ -52,9 +52,9 @@ def fit(schedule: Schedule, matrices: Array, outputs: Array) -> Fit:
         scale = abs(ends[best] @ along / (ends[best] @ ends[best]))
         error = _distance(outputs / scale, left * ends[best] @ right)
         nearby = values / divisors[best] * np.linspace(0.98, 1, _NEARBY).reshape(-1, 1, 1)
-        rounded = dense.cast(left[0] * nearby @ right[0], "bf16")
+        rounded = evaluator.cast(left[0] * nearby @ right[0], "bf16")
         for step in range(schedule.steps):
-            rounded = dense.step(rounded, _COARSEST.stage(schedule, schedule.index(step)))
+            rounded = evaluator.step(rounded, _COARSEST.stage(schedule, schedule.index(step)))
         noise = _distance(rounded, left[0] * _exactly(schedule, nearby) @ right[0])
     return Fit(float(divisors[best]), float(scale), error, 3 * noise)
 

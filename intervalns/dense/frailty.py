@@ -5,9 +5,8 @@ from math import isfinite
 
 import numpy as np
 
+from intervalns.dense.evaluator import Array
 from intervalns.dense.families import Sample, drawn
-from intervalns.dense.patterned import Runner
-from intervalns.dense.patterns import Array
 from intervalns.model.claims import Floats
 from intervalns.model.kernels import NamedKernel
 from intervalns.model.program import Stage
@@ -63,7 +62,8 @@ def frailty(schedule: Schedule, floats: Floats, sigma_max: Fraction) -> DenseWit
         if shape[0] != shape[1] and not isinstance(floats.kernel, NamedKernel):
             continue
         entries, x = drawn(sample, floats.dtype, norm_factor)
-        if found := _failure(sample, stages, x[:, : 1 + int(matrices * share)]):
+        tried = x[:, : 1 + int(matrices * share)]
+        if found := _failure(sample, stages, tried, floats.kernel.flushes):
             index, greatest = found
             numbers = entries[: 2 if family == "identity-plus-ones" else None, index].tolist()
             return DenseWitness(
@@ -72,7 +72,9 @@ def frailty(schedule: Schedule, floats: Floats, sigma_max: Fraction) -> DenseWit
     return None
 
 
-def _failure(sample: Sample, stages: list[Stage], x: Array) -> tuple[int, float] | None:
+def _failure(
+    sample: Sample, stages: list[Stage], x: Array, flushes: bool
+) -> tuple[int, float] | None:
     """A matrix that fails whichever way its sums err, and where it ends.
 
     One is preferred whose end those errors do not move, and is finite and high: torch then gives
@@ -80,7 +82,9 @@ def _failure(sample: Sample, stages: list[Stage], x: Array) -> tuple[int, float]
     """
 
     def ends(matrices: Array, drift: float) -> Array:
-        return sample.pattern.greatest(Runner(sample.pattern, drift).after(stages, matrices))
+        return sample.pattern.greatest(
+            sample.pattern.drifting(drift).after(stages, matrices, flushes)
+        )
 
     exact = ends(x, 0)
     failed = np.flatnonzero(exact > LIMIT)[:_CONFIRMED]

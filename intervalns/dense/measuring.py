@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from intervalns.dense import evaluator
 from intervalns.dense.float64 import on_singular_values, step
 from intervalns.dense.spectrum import Core, Guess
 from intervalns.model.claims import Floats
@@ -70,9 +71,7 @@ def run_rounded(
     start: Array, polar: Polar, schedule: Schedule, floats: Floats, progress: Progress
 ) -> Rounded:
     """Run the kernel from the normalised matrix `start`, and measure what each step adds."""
-    from intervalns.dense import evaluator as dense
-
-    x = dense.cast(start, floats.dtype).astype(np.float64)
+    x = evaluator.cast(start, floats.dtype).astype(np.float64)
     input_error, errors, expected = distance(x, start), [], x
     for index in range(schedule.steps):
         progress(f"{floats.dtype} step {index + 1} of {schedule.steps}")
@@ -81,7 +80,7 @@ def run_rounded(
         if not stage.program:  # in the Gram form, one later program runs several steps at once
             errors.append(0.0)
             continue
-        x = dense.step(x, stage, floats.kernel.flushes).astype(np.float64)
+        x = evaluator.step(x, stage, floats.kernel.flushes).astype(np.float64)
         errors.append(distance(x, expected))
         expected = x
     rms = _rms(x - polar.whole, polar.size)

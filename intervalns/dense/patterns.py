@@ -2,19 +2,26 @@
 
 A matrix of a pattern is a few numbers, one for each class of entries, however large it is. A batch
 of matrices is an array with a row for each class and a column for each matrix.
+
+A product is accumulated exactly, and rounded once. A library adds its terms up in float32, in an
+order of its own; that rarely changes a rounding to 8 or 11 bits.
 """
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import cache
 from math import cos, isqrt, sqrt, tau
 from typing import Any, assert_never
 
 import numpy as np
-from numpy.typing import NDArray
 
+from intervalns.dense import evaluator
+from intervalns.dense.evaluator import Array
+from intervalns.model.program import Stage
 from intervalns.results.dense import Family
 
-Array = NDArray[Any]
+_BATCH = 12_000
+"""So many entries at a time stay in the processor's cache."""
 
 
 class Pattern:
@@ -32,10 +39,11 @@ class Pattern:
     ) -> None:
         self.shape, self._spectrum = shape, np.array(spectrum, float)
         self.classes = classes = self._spectrum.shape[-1]
+        self._drift = 0.0
         every = np.arange(shape[1])
         self._counts = shape[0] * np.bincount(label(0, every), minlength=classes)[:, None]
-        self.identity = np.zeros((classes, 1))
-        self.identity[label(every, every)] = 1
+        self._identity = np.zeros((classes, 1), np.float32)
+        self._identity[label(every, every)] = 1
         self._mirror = np.arange(classes)
         self._terms = np.zeros((classes, classes**2))
         for i in (0, shape[1] - 1):
@@ -44,11 +52,27 @@ class Pattern:
                 self._terms[kind] = np.bincount(pairs, minlength=classes**2)
                 self._mirror[kind] = label(j, i)
 
+    def drifting(self, drift: float) -> "Pattern":
+        """The same, where each product errs by that share of the sum of its terms' sizes."""
+        drifting = copy(self)
+        drifting._drift = drift
+        return drifting
+
+    def after(self, stages: Sequence[Stage], x: Array, flushes: bool = False) -> Array:
+        """The matrices after these stages."""
+        width = _BATCH // self.classes
+        batches = (x[:, start : start + width] for start in range(0, x.shape[1], width))
+        return np.concatenate([evaluator.after(stages, b, self, flushes) for b in batches], axis=1)
+
     def product(self, p: Array, q: Array) -> Array:
-        """The matrix products, accumulated in float64."""
-        pairs = p.astype(float)[:, None] * q.astype(float)
-        result: Array = self._terms @ pairs.reshape(self.classes**2, -1)
-        return result
+        pairs = (p.astype(float)[:, None] * q.astype(float)).reshape(self.classes**2, -1)
+        result: Array = self._terms @ pairs
+        if self._drift:
+            result += self._drift * (self._terms @ abs(pairs))
+        return result.astype(np.float32)
+
+    def identity(self, like: Array) -> Array:
+        return self._identity
 
     def transposed(self, x: Array) -> Array:
         return x if self.shape[0] == self.shape[1] else x[self._mirror]

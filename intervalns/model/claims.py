@@ -20,10 +20,18 @@ class Reals:
 
 @dataclass(frozen=True)
 class Floats:
-    """Diagonal matrices whose entries are numbers of the dtype, rounded as the kernel rounds."""
+    """Diagonal matrices, rounded as the kernel rounds when it works in the dtype.
+
+    float32 has too many numbers to list, so its inputs are a sample: those of a narrower format.
+    """
 
     dtype: str
     kernel: Kernel
+
+    @property
+    def inputs(self) -> str:
+        """The format of which every number in the input range is run."""
+        return "bf16" if self.dtype == "fp32" else self.dtype
 
     def stage(self, schedule: Schedule, index: int) -> Stage:
         """The program and the constants with which the kernel applies a row of the schedule."""

@@ -9,6 +9,13 @@ from intervalns.model.errors import InputError
 PathLike = str | os.PathLike[str]
 
 
+def split_name(spec: PathLike) -> tuple[str, str]:
+    """The parts of `FILE:NAME`. The name is empty if there is none, or a file has the colon."""
+    whole = os.fspath(spec)
+    path, colon, name = whole.rpartition(":")
+    return (path, name) if colon and not os.path.exists(whole) else (whole, "")
+
+
 @contextmanager
 def reading() -> Iterator[None]:
     """Report a file that cannot be read as bad input."""
@@ -51,7 +58,7 @@ def refuse_overwrite(output: PathLike | None, inputs: Iterable[object]) -> None:
     """An output file must not be one that is being read. Inputs may be `FILE:NAME`, or no path."""
     if output is None or not os.path.isfile(output):
         return
-    for name in (os.fspath(each) for each in inputs if isinstance(each, str | os.PathLike)):
-        for path in (name, name.rpartition(":")[0]):
-            if os.path.exists(path) and os.path.samefile(path, output):
-                raise InputError(f"writing {os.fspath(output)} would overwrite a file being read")
+    for name in (each for each in inputs if isinstance(each, str | os.PathLike)):
+        path, _ = split_name(name)
+        if os.path.exists(path) and os.path.samefile(path, output):
+            raise InputError(f"writing {os.fspath(output)} would overwrite a file being read")

@@ -93,20 +93,15 @@ KERNELS = {
         NamedKernel("optax", "scale-first", rounds_coefficients=True, flushes=True),
     )
 }
-SPELLINGS = {
-    **KERNELS,
-    "unfused_cA_first": KERNELS["unfused"],
-    "unfused_paren": KERNELS["unfused-paren"],
-}
 
 
 def find_kernel(name: str) -> NamedKernel:
     """The kernel of that name."""
-    if not isinstance(name, str) or name not in SPELLINGS:
+    if not isinstance(name, str) or name not in KERNELS:
         raise InputError(
             f"`kernel` must be one of {', '.join(KERNELS)}, or a file, not {quote(str(name))}"
         )
-    return SPELLINGS[name]
+    return KERNELS[name]
 
 
 @cache

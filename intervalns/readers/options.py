@@ -7,8 +7,16 @@ from fractions import Fraction
 from intervalns.model.claims import REALS, Arithmetic, Floats, StepError, require_range
 from intervalns.model.errors import InputError, Undecided
 from intervalns.model.exact import Interval, Number, exact, whole
+from intervalns.model.files import PathLike, split_name
 from intervalns.model.formats import find_format
-from intervalns.model.kernels import SPELLINGS, CodeKernel, Kernel, RowKernel, find_kernel
+from intervalns.model.kernels import (
+    KERNELS,
+    CodeKernel,
+    Kernel,
+    NamedKernel,
+    RowKernel,
+    find_kernel,
+)
 from intervalns.model.messages import quote
 from intervalns.model.schedule import Schedule
 from intervalns.readers.rows import is_sequence
@@ -25,6 +33,7 @@ DEFAULT_MAX_DIGITS = 4096
 MOST_DIGITS = 8192
 
 Budgets = Number | Iterable[Number]
+KernelSource = PathLike | NamedKernel | Schedule | None
 
 
 def input_range(sigma_min: Number, sigma_max: Number) -> Interval:
@@ -89,24 +98,28 @@ def kernel(name: str | os.PathLike[str] | None) -> RowKernel:
     return found
 
 
-def _kernel(name: str | os.PathLike[str] | None, schedule: Schedule | None) -> Kernel:
-    if name is None:
-        return (schedule and schedule.kernel) or find_kernel(DEFAULT_KERNEL)
-    spec = os.fspath(name) if isinstance(name, os.PathLike) else name
-    paths = (
-        (spec, spec.rpartition(":")[0]) if isinstance(spec, str) and spec not in SPELLINGS else ()
-    )
-    if not any(map(os.path.isfile, paths)):
-        return find_kernel(spec)
+def read_kernel(kernel: KernelSource) -> NamedKernel | Schedule | None:
+    """The kernel of that name, or the iteration in that file: to read once for many schedules."""
+    if kernel is None or isinstance(kernel, NamedKernel | Schedule):
+        return kernel
+    is_path = isinstance(kernel, str | os.PathLike) and kernel not in KERNELS
+    if not (is_path and os.path.isfile(split_name(kernel)[0])):
+        return find_kernel(str(kernel))
+    return load_schedule(kernel)
+
+
+def _kernel(kernel: KernelSource, schedule: Schedule | None) -> Kernel:
+    code = read_kernel(kernel)
+    if not isinstance(code, Schedule):
+        return code or (schedule and schedule.kernel) or find_kernel(DEFAULT_KERNEL)
     from intervalns.model.adapting import for_other_rows
 
-    code = load_schedule(name)
     if code.kernel is None:
         raise InputError(f"{code.name} is only a table: `kernel` needs a file with an iteration")
     return code.kernel if schedule and code.rows == schedule.rows else for_other_rows(code.kernel)
 
 
-def floats(dtype: str, kernel: str | None, schedule: Schedule | None = None) -> Floats:
+def floats(dtype: str, kernel: KernelSource, schedule: Schedule | None = None) -> Floats:
     """The arithmetic of a dtype. The kernel is by default that of the schedule's own code."""
     find_format(dtype)
     return Floats(dtype, _kernel(kernel, schedule))
@@ -114,7 +127,7 @@ def floats(dtype: str, kernel: str | None, schedule: Schedule | None = None) -> 
 
 def arithmetic(
     dtype: str | None,
-    kernel: str | None,
+    kernel: KernelSource,
     step_error: Budgets | None,
     schedule: Schedule | None = None,
 ) -> Arithmetic:

@@ -7,6 +7,7 @@ from typing import Any, TypedDict, Unpack
 
 from intervalns.model.errors import InputError
 from intervalns.model.exact import Number, exact, text, whole
+from intervalns.model.files import split_name
 from intervalns.model.messages import quote
 from intervalns.model.schedule import MAX_STEPS, Extend, Row, Schedule
 from intervalns.readers.rows import Found, Table, read_rows, with_safety
@@ -97,10 +98,7 @@ def _named(name: str | os.PathLike[str], steps: int | None) -> Found:
 
     if isinstance(name, str) and name in catalogue.names():
         return Found(catalogue.entry(name).table)
-    spec = os.fspath(name)
-    path, colon, inner = spec.rpartition(":")
-    if os.path.exists(spec) or not colon:
-        path, inner = spec, ""
+    path, inner = split_name(name)
     if not os.path.exists(path):
         raise InputError(f"no schedule or file is called {quote(path)}. {catalogue.hint(path)}")
     from intervalns.readers.tables import read_file

@@ -112,12 +112,9 @@ def _band(band: Bound | Witness) -> str:
 
 
 def _rounded(roundings: tuple[Rounding, ...]) -> str:
-    rows = [
-        (_band(band), f"{words.working_dtype(floats)}, {floats.kernel.name}")
-        for floats, band in roundings
-    ]
+    rows = [(_band(band), f"{floats.dtype}, {floats.kernel.name}") for floats, band in roundings]
     caveat = "for diagonal matrices only"
-    if any(words.working_dtype(floats) == "fp32" for floats, _ in roundings):
+    if any(floats.dtype == "fp32" for floats, _ in roundings):
         caveat += "; fp32 on a sample: the entries that are bf16 numbers"
     return "\n".join([*words.columns(rows), caveat])
 
@@ -165,7 +162,7 @@ def fields(result: Audit, paths: list[str]) -> dict[str, object]:
 def _rounding_fields(rounding: Rounding) -> dict[str, object]:
     floats, band = rounding
     return {
-        "dtype": words.working_dtype(floats),
+        "dtype": floats.dtype,
         "kernel": floats.kernel.name,
         "scope": words.scope(floats),
         "sigma": band.claim.sigma if isinstance(band, Bound) else None,

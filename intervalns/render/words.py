@@ -42,22 +42,13 @@ def scope(arithmetic: Arithmetic) -> str:
         case Reals():
             return "in exact real arithmetic"
         case Floats(dtype, kernel):
-            working = working_dtype(arithmetic)
-            entries = "" if working == dtype else f" of {dtype} numbers"
-            return f"for diagonal matrices{entries} only, in {working} with {kernel_text(kernel)}"
+            entries = "" if arithmetic.inputs == dtype else f" of {arithmetic.inputs} numbers"
+            return f"for diagonal matrices{entries} only, in {dtype} with {kernel_text(kernel)}"
         case StepError(budgets):
             listed = ", ".join(map(text, budgets))
             return f"for the singular values of any matrix, if each step errs by at most {listed}"
         case _:
             assert_never(arithmetic)
-
-
-def working_dtype(floats: Floats) -> str:
-    """The dtype of the operations. Code in float32 is run on the numbers of a narrower one."""
-    stages = floats.kernel.stages if isinstance(floats.kernel, CodeKernel) else ()
-    dtypes = {operation.dtype for stage in stages for operation in stage.program}
-    substituted = isinstance(floats.kernel, CodeKernel) and floats.kernel.dtype == "fp32"
-    return "fp32" if dtypes == {"fp32"} and not substituted else floats.dtype
 
 
 def kernel_text(kernel: Kernel) -> str:
@@ -115,7 +106,7 @@ def claim_text(claim: BandClaim) -> str:
 
 def inputs_text(claim: BandClaim) -> str:
     """`every bf16 sigma in [0.001, 1]`."""
-    inputs = f"{claim.arithmetic.dtype} sigma" if isinstance(claim.arithmetic, Floats) else "sigma"
+    inputs = f"{claim.arithmetic.inputs} sigma" if isinstance(claim.arithmetic, Floats) else "sigma"
     return f"every {inputs} in {interval_text(claim.sigma)}"
 
 

@@ -19,6 +19,10 @@ class Diverges(IntervalnsError):
     def __str__(self) -> str:
         return "the outputs diverge"
 
+    def certificates(self) -> dict[str, Certificate | None]:
+        """The refutation, under the name that it is saved with."""
+        return {"diverges": self.decision.certificate}
+
 
 @dataclass(frozen=True)
 class Bound:

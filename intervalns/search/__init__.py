@@ -1,4 +1,1 @@
-"""The searches. None is trusted: whatever they find goes through the checker.
-
-A module named `uncertified_...` is the exception: no certificate covers its result.
-"""
+"""The searches. None is trusted: whatever they find goes through the checker."""

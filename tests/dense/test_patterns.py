@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 
 from intervalns import InputError, load_schedule
-from intervalns.dense import evaluator as dense
+from intervalns.dense import evaluator
 from intervalns.dense.families import Sample, drawn
 from intervalns.dense.frailty import frailty
-from intervalns.dense.patterned import Runner
 from intervalns.model.flops import flops, read_shape
 from intervalns.model.kernels import KERNELS, CodeKernel
 from intervalns.model.schedule import Schedule
@@ -37,9 +36,9 @@ def test_a_pattern_follows_the_whole_matrix(family, shape, kernel, dtype):
     stage = KERNELS[kernel].stage((Fraction("3.4"), Fraction("-4.7"), Fraction("2.03")), dtype)
     x = drawn(sample, dtype, 1.0)[1]
     assert np.linalg.norm(x.T[:, kinds], axis=(1, 2)) == pytest.approx(1, abs=0.01)
-    after = Runner(sample.pattern).after([stage], x)
+    after = sample.pattern.after([stage], x)
     whole = after.T[:, kinds]
-    assert (dense.step(x.T[:, kinds], stage) == whole).mean() > 0.98
+    assert (evaluator.step(x.T[:, kinds], stage) == whole).mean() > 0.98
     assert sample.pattern.greatest(after) == pytest.approx(np.linalg.norm(whole, 2, (1, 2)))
 
 

@@ -4,10 +4,10 @@ import json
 from fractions import Fraction
 
 import pytest
-from intervalns.search.uncertified_dense import witness as search
 from support import DATA, need_module
 
 from intervalns import load_schedule
+from intervalns.dense import frailty as search
 from intervalns.model.claims import Floats
 from intervalns.model.kernels import CodeKernel
 from intervalns.model.program import Builder, Stage

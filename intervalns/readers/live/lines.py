@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from types import FrameType
 from typing import NamedTuple
 
-_LIBRARY = re.compile(r"[/\\](intervalns[/\\]sources|jax|numpy|torch(?![/\\]optim))[/\\]")
+_LIBRARY = re.compile(r"[/\\](intervalns[/\\]readers|jax|numpy|torch(?![/\\]optim))[/\\]")
 _LONGEST_MESSAGE = 200
 
 

@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from intervalns.model.errors import InputError
+from intervalns.model.files import split_name
 from intervalns.model.messages import quote
 from intervalns.readers.live import guards
 from intervalns.readers.live.lines import Lines
@@ -19,8 +20,8 @@ _MOST_LISTED = 8
 
 def load(spec: str) -> Callable[..., Any]:
     """Import the file or module, which runs its top level, and find the function in it."""
-    place, colon, name = spec.rpartition(":")
-    if not (colon and place and all(part.isidentifier() for part in name.split("."))):
+    place, name = split_name(spec)
+    if not (place and all(part.isidentifier() for part in name.split("."))):
         raise InputError(
             f"name a function as FILE.py:FUNCTION or module:function, not {quote(spec)}"
         )

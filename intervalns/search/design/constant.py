@@ -10,8 +10,8 @@ from fractions import Fraction
 
 import numpy as np
 
+from intervalns.dense.evaluator import Array
 from intervalns.dense.families import uniform
-from intervalns.dense.patterns import Array
 from intervalns.model.formats import FORMATS
 from intervalns.model.progress import Progress
 from intervalns.results.dense import LIMIT

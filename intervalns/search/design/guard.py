@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from intervalns.dense.casts import rounded
+from intervalns.dense.evaluator import Array, cast
 from intervalns.dense.families import Sample, drawn
-from intervalns.dense.patterned import Runner
-from intervalns.dense.patterns import SCALARS, Array, Pattern
+from intervalns.dense.patterns import SCALARS, Pattern
 from intervalns.model.claims import Floats
 from intervalns.model.exact import Interval, up
 from intervalns.model.formats import FORMATS
@@ -71,11 +70,11 @@ class Guard:
         Beside numbers of the dtype, a finer grid is run, to meet more combinations of roundings.
         """
         (lo, hi), dtype = map(float, inputs), self.arithmetics[0].dtype
-        grid = rounded(lo + (hi - lo) * _GRID, "fp32")
-        numbers = np.unique(rounded(grid, dtype))
+        grid = cast(lo + (hi - lo) * _GRID, "fp32")
+        numbers = np.unique(cast(grid, dtype))
         x = np.concatenate([grid, numbers[(lo <= numbers) & (numbers <= hi)]])
         exact = x * horner([float(c) for c in row], x.astype(float) ** 2)
-        runs = [Runner(SCALARS).after([_stage(floats, row)], x[None]) for floats, _ in self.tried]
+        runs = [_after(SCALARS, floats, row, x[None]) for floats, _ in self.tried]
         seen = np.fmin(abs(np.concatenate(runs) - exact).max(axis=0), _HUGE)
         error = (1 + _SPARE * self.margin) * seen
         rounding = abs(float(row[0]) * x) / 2 ** FORMATS[dtype].bits
@@ -100,6 +99,10 @@ def _stage(floats: Floats, row: Row) -> Stage:
     return floats.stage(Schedule((row,), 1), 0)
 
 
+def _after(pattern: Pattern, floats: Floats, row: Row, x: Array) -> Array:
+    return pattern.after([_stage(floats, row)], x, floats.kernel.flushes)
+
+
 class _Batch(NamedTuple):
     floats: Floats
     pattern: Pattern
@@ -117,7 +120,7 @@ class Matrices(NamedTuple):
         batches = []
         for floats, pattern, x, greatest in self.batches:
             if (kept := greatest <= float(top)).any():
-                y = Runner(pattern).after([_stage(floats, row)], x.compress(kept, axis=1))
+                y = _after(pattern, floats, row, x.compress(kept, axis=1))
                 batches.append(_Batch(floats, pattern, y, pattern.greatest(y)))
         return Matrices(tuple(batches))
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from intervalns.dense.families import Sample, drawn
 from intervalns.dense.frailty import frailty
-from intervalns.dense.patterned import Runner
 from intervalns.model.claims import Floats
 from intervalns.model.progress import Progress
 from intervalns.model.schedule import Schedule
@@ -76,7 +75,8 @@ def _failing_share(schedule: Schedule, request: Request, floats: Floats) -> floa
     """The share of some large matrices that pass 2. They were no part of the guard of a table."""
     x = drawn(_LARGE, floats.dtype, float(1 / request.norm))[1]
     stages = [floats.stage(schedule, schedule.index(step)) for step in range(schedule.steps)]
-    return float((_LARGE.pattern.greatest(Runner(_LARGE.pattern).after(stages, x)) > LIMIT).mean())
+    ends = _LARGE.pattern.after(stages, x, floats.kernel.flushes)
+    return float((_LARGE.pattern.greatest(ends) > LIMIT).mean())
 
 
 def _is_frail(schedule: Schedule, request: Request, floats: Floats) -> bool:

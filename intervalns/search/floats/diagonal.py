@@ -26,7 +26,7 @@ class Diagonal:
     """Runs the steps of a schedule on lists of values."""
 
     def __init__(self, schedule: Schedule, arithmetic: Floats) -> None:
-        self.format = find_format(arithmetic.dtype)
+        self.format = find_format(arithmetic.inputs)
         self._schedule, self._arithmetic = schedule, arithmetic
         self._flushes = arithmetic.kernel.flushes
         self._stages: dict[int, tuple[Program, Values]] = {}

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from designer.designs import FUSED, ROW, TABLE, designed
+from search.design.designs import FUSED, ROW, TABLE, designed
 from support import evaluate
 
 from intervalns import InputError, audit, certify, check, load_schedule

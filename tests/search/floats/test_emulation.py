@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
-from rounding.cases import ARITHMETICS, TIE_INPUT, TIE_ROW, dense_step, name, rows, same
+from search.floats.cases import ARITHMETICS, TIE_INPUT, TIE_ROW, dense_step, name, rows, same
 
 from intervalns import InputError, load_schedule
 from intervalns.checker import floats, programs, rounding
-from intervalns.dense import evaluator as dense
+from intervalns.dense import evaluator
 from intervalns.model.formats import FORMATS
 from intervalns.model.schedule import Schedule
 from intervalns.readers.options import floats as in_floats
@@ -87,7 +87,7 @@ def test_the_emulations_agree(arithmetic, row, data):
 
 
 def test_the_multiply_add_rounds_once():
-    twice = dense.cast(np.array(TIE_ROW[0] * TIE_INPUT + TIE_INPUT**3), "bf16").item()
+    twice = evaluator.cast(np.array(TIE_ROW[0] * TIE_INPUT + TIE_INPUT**3), "bf16").item()
     results = three_steps(tuple(map(Fraction, TIE_ROW)), in_floats("bf16", "fused"), TIE_INPUT)
     assert twice == 2.0**-40
     assert results == (2.0**-40 * (1 + 2.0**-7),) * 3
@@ -107,7 +107,7 @@ def test_a_coefficient_passes_through_float64_and_float32():
 @given(row=st.lists(st.integers(-2, 2), min_size=1, max_size=4), x=st.sampled_from([0.5, 1, 2]))
 def test_without_rounding_a_row_is_its_polynomial(arithmetic, row, x):
     expected = sum(c * x ** (2 * i + 1) for i, c in enumerate(row))
-    if dense.cast(np.array(expected), arithmetic.dtype) == expected:
+    if evaluator.cast(np.array(expected), arithmetic.dtype) == expected:
         assert three_steps(tuple(map(Fraction, row)), arithmetic, float(x)) == (expected,) * 3
 
 
@@ -135,7 +135,7 @@ def test_orbits_are_of_singular_values(options, least):
 @pytest.mark.parametrize("schedule", ["cubic", "muon", "classical-9"])
 def test_a_dense_step_is_near_the_exact_one(arithmetic, schedule):
     x = np.random.default_rng(0).normal(size=(12, 20))
-    x = dense.cast(x / np.linalg.norm(x, 2), arithmetic.dtype)
+    x = evaluator.cast(x / np.linalg.norm(x, 2), arithmetic.dtype)
     row = load_schedule(schedule).row(0)
     u, s, vt = np.linalg.svd(x.astype(float), full_matrices=False)
     expected = u * sum(float(c) * s ** (2 * i + 1) for i, c in enumerate(row)) @ vt
@@ -143,5 +143,5 @@ def test_a_dense_step_is_near_the_exact_one(arithmetic, schedule):
     assert (
         0 < np.linalg.norm(result - expected, 2) < 8 * ml_dtypes.finfo(TYPES[arithmetic.dtype]).eps
     )
-    assert np.array_equal(result, dense.cast(result, arithmetic.dtype))
+    assert np.array_equal(result, evaluator.cast(result, arithmetic.dtype))
     assert np.array_equal(dense_step(x.T, row, arithmetic), result.T)

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from hypothesis import strategies as st
 
-from intervalns.dense import evaluator as dense
+from intervalns.dense import evaluator
 from intervalns.model.kernels import KERNELS
 from intervalns.readers.options import floats as in_floats
 
@@ -34,4 +34,4 @@ def same(one, other):
 
 def dense_step(x, row, arithmetic):
     stage = arithmetic.kernel.stage(tuple(map(Fraction, row)), arithmetic.dtype)
-    return dense.step(x, stage, arithmetic.kernel.flushes)
+    return evaluator.step(x, stage, arithmetic.kernel.flushes)

@@ -1,6 +1,6 @@
 """Random programs, and one-token faults in them: each verdict is held against really running it.
 
-`PYTHONPATH=tests python tests/live/test_programs.py FIRST LAST` tries more seeds.
+`PYTHONPATH=tests python tests/auditor/test_programs.py FIRST LAST` tries more seeds.
 """
 
 import random
@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from live import programs
+from auditor import programs
 from support import evaluate, need_module
 
 from intervalns import IntervalnsError, audit

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support import need_module
 
-from intervalns.dense.running import evaluate
+from intervalns.dense.evaluator import evaluate
 from intervalns.graph.iteration import iteration_of
 from intervalns.graph.nodes import Refuses, Unreadable
 from intervalns.readers.rows import read_rows

@@ -1,7 +1,7 @@
 import itertools
 
 import pytest
-from audit.sources import source
+from auditor.scripts import source
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from itertools import islice
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from rounding.cases import ARITHMETICS, same
+from search.floats.cases import ARITHMETICS, same
 
 from intervalns import InputError, certify, checker, load_schedule
 from intervalns.model.claims import BandClaim
@@ -151,10 +151,10 @@ def test_bad_input(options, message):
         certify(**{"sigma_min": 0.5, "sigma_max": 9, "delta": 1, "dtype": "bf16", **options})
 
 
-def test_another_spelling_gives_the_same_certificate():
+def test_a_decision_in_floats_pickles():
     claim = {"sigma_min": 0.5, "delta": 0.5, "dtype": "bf16"}
-    decision = certify(kernel="unfused_cA_first", **claim)
-    assert decision == certify(kernel="unfused", **claim) == pickle.loads(pickle.dumps(decision))
+    decision = certify(kernel="unfused", **claim)
+    assert decision == pickle.loads(pickle.dumps(decision))
 
 
 def test_no_heavy_import():

@@ -4,12 +4,12 @@ from functools import cache
 
 import numpy as np
 import pytest
-from designer.designs import FUSED, ROW, TABLE, designed
+from search.design.designs import FUSED, ROW, TABLE, designed
 
 from intervalns import load_schedule
-from intervalns.dense import evaluator as dense
-from intervalns.dense.casts import rounded
-from intervalns.dense.patterned import Runner, normalised
+from intervalns.dense import evaluator
+from intervalns.dense.evaluator import cast
+from intervalns.dense.families import normalised
 from intervalns.dense.patterns import pattern
 from intervalns.model.kernels import KERNELS
 from intervalns.readers.options import floats
@@ -32,9 +32,9 @@ def failures(schedule, norm_factor, kernel, size):
     plus = random.uniform(1, 2, SAMPLE)
     spread = random.normal(size=SAMPLE) * random.random(SAMPLE) * size**0.5
     diagonal = plus * np.where(random.random(SAMPLE) < 0.5, 1, spread)
-    entries = rounded([diagonal, plus, plus * random.uniform(-1.2, 1, SAMPLE)], "bf16")
+    entries = cast([diagonal, plus, plus * random.uniform(-1.2, 1, SAMPLE)], "bf16")
     x = normalised(family, entries, "bf16", norm_factor)
-    return (family.greatest(Runner(family).after(stages(schedule, kernel), x)) > 2).sum()
+    return (family.greatest(family.after(stages(schedule, kernel), x)) > 2).sum()
 
 
 @pytest.mark.parametrize("size", SIZES)
@@ -74,12 +74,12 @@ def plain_matrices():
 def greatest_output(schedule, kernel):
     greatest = 0
     for matrices in plain_matrices():
-        x = dense.cast(matrices, "bf16")
-        x = dense.cast(
-            x / dense.cast(np.linalg.norm(x, axis=(1, 2), keepdims=True), "bf16"), "bf16"
+        x = evaluator.cast(matrices, "bf16")
+        x = evaluator.cast(
+            x / evaluator.cast(np.linalg.norm(x, axis=(1, 2), keepdims=True), "bf16"), "bf16"
         )
         for stage in stages(schedule, kernel):
-            x = dense.step(x, stage)
+            x = evaluator.step(x, stage)
         greatest = max(
             greatest, np.linalg.norm(np.nan_to_num(x, nan=1e9).astype(float), 2, (1, 2)).max()
         )

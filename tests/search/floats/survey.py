@@ -1,6 +1,6 @@
 """Holds the emulation against torch and optax, on every representable input.
 
-python tests/rounding/survey.py [--device cuda] [--jit] [--kernels NAME...] [--sizes N...]
+python tests/search/floats/survey.py [--device cuda] [--jit] [--kernels NAME...] [--sizes N...]
 """
 
 import argparse

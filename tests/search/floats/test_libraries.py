@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from rounding import survey
-from rounding.cases import ARITHMETICS, TIE_INPUT, TIE_ROW, dense_step, name, rows, same
+from search.floats import survey
+from search.floats.cases import ARITHMETICS, TIE_INPUT, TIE_ROW, dense_step, name, rows, same
 from support import need_module
 
 from intervalns import certify, load_schedule
-from intervalns.dense import evaluator as dense
+from intervalns.dense import evaluator
 from intervalns.readers.options import floats as in_floats
 from intervalns.render.reproduction import reproduction
 from intervalns.search.floats.diagonal import Diagonal
@@ -103,7 +103,7 @@ def test_the_snippet_prints_the_witness(arithmetic, table, steps, extend, sigma)
 @pytest.mark.parametrize("arithmetic", [a for a in ON_CPU if a.kernel.name != "optax"], ids=name)
 def test_a_dense_step_is_torchs_but_for_the_order_of_sums(arithmetic):
     torch = need_module("torch")
-    x = dense.cast(np.random.default_rng(0).normal(size=(12, 16)) / 8, arithmetic.dtype)
+    x = evaluator.cast(np.random.default_rng(0).normal(size=(12, 16)) / 8, arithmetic.dtype)
     row = (3.4445, -4.775, 2.0315)
     matrix = torch.tensor(x).to(getattr(torch, survey.NAMES[arithmetic.dtype]))
     [theirs] = survey.torch_steps([matrix], row, arithmetic.kernel.name)

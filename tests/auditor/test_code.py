@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from audit.sources import FUSED, GRAM, ROWS, STEP
+from auditor.scripts import FUSED, GRAM, ROWS, STEP
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import need_module

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support import need_module
 
-from intervalns.dense.running import evaluate
+from intervalns.dense.evaluator import evaluate
 from intervalns.graph.nodes import Unreadable, ancestors
 from intervalns.readers.live import frameworks
 from intervalns.readers.live.code import LiveCode

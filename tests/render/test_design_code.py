@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from designer.designs import TABLE, designed
+from search.design.designs import TABLE, designed
 from support import evaluate, need_module
 
 from intervalns import InputError, audit, check, design
