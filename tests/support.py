@@ -18,10 +18,15 @@ def _missing(what):
     pytest.skip(f"{what} is not installed")
 
 
-def need_module(name):
-    """An optional module. Without it the test is skipped, but fails in CI."""
-    if importlib.util.find_spec(name.partition(".")[0]) is None:
+def need_package(name):
+    """An optional package. Without it the test is skipped, but fails in CI."""
+    if importlib.util.find_spec(name) is None:
         _missing(name)
+
+
+def need_module(name):
+    """A module of an optional package."""
+    need_package(name.partition(".")[0])
     return importlib.import_module(name)
 
 

@@ -21,8 +21,15 @@ from intervalns.search.profiles import band_or_witness
 
 def own_floats(call: Iteration, schedule: Schedule) -> Floats | None:
     """The arithmetic of a call's steps. None if no certificate can hold it."""
-    dtypes = {call.dtype, *(each.dtype for stage in set(call.stages) for each in stage.program)}
-    if "fp64" in dtypes or call.reuses_gram or schedule.kernel is None:
+    operations = {each for stage in set(call.stages) for each in stage.program}
+    # In float32 a BLAS does all of addmm, in an order that depends on the size.
+    in_blas = any((each.name, each.dtype) == ("addmm", "fp32") for each in operations)
+    if (
+        in_blas
+        or "fp64" in {call.dtype, *(each.dtype for each in operations)}
+        or call.other_rounding
+        or schedule.kernel is None
+    ):
         return None
     return Floats(call.dtype, schedule.kernel)
 

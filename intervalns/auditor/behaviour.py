@@ -179,7 +179,7 @@ class Behaviour:
 
 def _rounded_text(failing: Sequence[Rounding]) -> tuple[Fraction | None, str]:
     """The first arithmetic's worst input, and a sentence that names all the kernels."""
-    floats, band = failing[0]
+    floats, band, _ = failing[0]
     sigma: Fraction | None
     if isinstance(band, Witness):
         sigma, shown = band.sigma, str(band.value)

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 from intervalns.dense.evaluator import Array, evaluate
 from intervalns.graph.iteration import Iteration, iteration_of
-from intervalns.graph.nodes import Code, Dtype, Refuses, Shape, Unreadable
+from intervalns.graph.nodes import Code, Dtype, Shape
 from intervalns.graph.sides import NotAnIteration
+from intervalns.model.doubts import Refuses, Unreadable
 
 
 class Emulation:

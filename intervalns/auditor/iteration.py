@@ -9,7 +9,7 @@ from intervalns.auditor.emulation import Emulation
 from intervalns.auditor.request import Request
 from intervalns.auditor.steps import Steps
 from intervalns.graph.iteration import Iteration
-from intervalns.graph.nodes import Unreadable
+from intervalns.model.doubts import unreadable
 from intervalns.model.schedule import Row
 from intervalns.readers import options
 from intervalns.readers.iterations import Reading
@@ -22,9 +22,8 @@ def audit_iteration(reading: Reading, subject: Subject, request: Request) -> Aud
     """Raises `Unreadable` if the normalisation can be shown neither sound nor unsound."""
     emulation, first = Emulation(reading.code, reading.iterations), reading.iterations[0]
     if max(len(each.rows) for each in reading.iterations) > MAX_STEPS:
-        raise Unreadable(
-            f"it is past the audit's limit of {MAX_STEPS} steps. Audit its table, as `coeffs`"
-        )
+        cause = f"is past the audit's limit of {MAX_STEPS} steps"
+        raise unreadable("limit", None, cause, "audit its table, as `coeffs`")
     findings = [*surroundings.arguments(reading), *surroundings.not_covered(reading.iterations)]
     top, norms = _greatest(reading.iterations), None
     if top is not None:
@@ -36,10 +35,9 @@ def audit_iteration(reading: Reading, subject: Subject, request: Request) -> Aud
         findings += filter(None, [surroundings.batches(emulation)])
     elif request.sigma_max is None:
         if (through := surroundings.unbounded(emulation, first)) is None:
-            raise Unreadable(
-                f"no bound is known for the singular values that reach the step at line "
-                f"{first.lines[0]}. If you know one, give it as `sigma_max`"
-            )
+            cause = "has a step whose input has no known bound on its singular values"
+            remedy = "if you know one, give it as `sigma_max`"
+            raise unreadable("unbounded", first.places[0], cause, remedy)
         findings.append(through)
     known = [bound for bound in (top, request.sigma_max) if bound is not None]
     high = max(known, default=Fraction(1))

@@ -12,11 +12,12 @@ from intervalns.auditor import measured, probes
 from intervalns.auditor.code import audit_code
 from intervalns.auditor.request import Request
 from intervalns.dense.evaluator import Array, cast, evaluate
-from intervalns.graph.nodes import Dtype, Refuses, Trace, Unreadable, ancestors
+from intervalns.graph.nodes import Dtype, Trace, ancestors
+from intervalns.model.doubts import Refuses, Unreadable, unreadable
 from intervalns.model.errors import Undecided
 from intervalns.model.schedule import Schedule
 from intervalns.readers.iterations import DTYPES, SHAPES
-from intervalns.readers.live.code import LiveCode
+from intervalns.readers.live.function import LiveCode
 from intervalns.readers.live.loading import load
 from intervalns.readers.schedules import ScheduleOptions, Source, load_schedule, step_count
 from intervalns.results.audit import Audit, Example, Finding, Subject
@@ -40,12 +41,12 @@ def audit_live(
     subject = Subject(code.name, code.origin, "traced")
     try:
         _confirm(code)
-    except Undecided as reason:
-        result = measured.audit_measured(code, str(reason), named, request)
+    except Unreadable as error:
+        result = measured.audit_measured(code, error.doubt, named, request)
     else:
         result = audit_code(code, subject, None, request, naming)
-        if result.reason:  # a doubt about its graph is one that small matrices cannot settle
-            result = measured.failed(code, result, request)
+        if result.doubt:  # a doubt about its graph is one that small matrices cannot settle
+            result = measured.failed(code, result, result.doubt, request)
     if named and result.profile:
         result = _with(result, _other_rows(result.profile.schedule, named))
     with suppress(Undecided):  # a call that gives no answer has made the result say so
@@ -78,10 +79,11 @@ def _confirm(code: LiveCode) -> None:
                 example = probes.example(
                     matrix, dtype, "with normal entries" if size else "of zeros"
                 )
-                raise Unreadable(
-                    f"its real output is not that of its trace, on {example.description}. It may "
-                    "keep state, or call a custom kernel"
+                cause = (
+                    f"gives another output than its trace does on {example.description}, so it may "
+                    "keep state or call a custom kernel"
                 )
+                raise unreadable("unconfirmed", None, cause)
 
 
 def _agrees(trace: Trace, matrix: Array, real: Array) -> bool:

@@ -18,12 +18,13 @@ from intervalns.auditor.table import audit_table
 from intervalns.dense import samples
 from intervalns.dense.evaluator import Array, cast
 from intervalns.dense.fitting import Fit, fit, with_known_spectrum
-from intervalns.graph.nodes import Dtype, Refuses, Shape
+from intervalns.graph.nodes import Dtype, Shape
+from intervalns.model.doubts import Doubt, Refuses, Unreadable, unreadable
 from intervalns.model.errors import IntervalnsError, Undecided
 from intervalns.model.messages import shape_text
 from intervalns.model.schedule import Schedule
 from intervalns.readers.iterations import DTYPES, SHAPES
-from intervalns.readers.live.code import LiveCode
+from intervalns.readers.live.function import LiveCode
 from intervalns.readers.rows import Found
 from intervalns.readers.schedules import find, schedule_from
 from intervalns.results.audit import Audit, Finding, Subject
@@ -35,6 +36,7 @@ _LOOSEST = 0.25
 _FINER = 20
 """A function that is this many times nearer to the table than bf16 allows does not run in bf16."""
 
+_NAME_A_TABLE = "name the table that it should apply, with `schedule` or `coeffs`"
 _ABOUT_BF16 = "bf16", "dense-witness"
 
 
@@ -44,45 +46,47 @@ class _Input(NamedTuple):
     dtype: Dtype
 
 
-def audit_measured(code: LiveCode, reason: str, named: Schedule | None, request: Request) -> Audit:
-    """`reason` says why it was not traced. The table in its file stands in for a `named` one."""
+def audit_measured(
+    code: LiveCode, untraced: Doubt, named: Schedule | None, request: Request
+) -> Audit:
+    """`untraced` says why it was not traced. The table in its file stands in for a `named` one."""
     subject, table = Subject(code.name, code.origin, "measured"), named or _table_in_file(code)
     runs, result = _Runs(code, request.sigma_max), Audit(None, (), "iteration", subject=subject)
+    cause, remedy = untraced.cause, untraced.remedy or _NAME_A_TABLE
     try:
         if lost := runs.not_finite():
             result = replace(result, findings=(lost,))
         elif table and (fits := runs.fits(table)):
             result = _compared(runs, fits, table, named is not None, request)
-    except Undecided as doubt:
-        reason = reason if str(doubt) == reason else f"{reason}; and {doubt}"
+    except Unreadable as error:
+        if error.doubt != untraced:
+            cause, remedy = f"{cause}; and {error.doubt.why}", error.doubt.remedy or remedy
     if not result.findings:
         rows = table.rows if table else ()
-        return Audit(None, tuple(runs.raised), subject=subject, reason=reason, table=rows)
+        doubt = untraced._replace(cause=cause, remedy=remedy)
+        return Audit(None, tuple(runs.raised), subject=subject, doubt=doubt, table=rows)
     return replace(
-        result, findings=(*result.findings, *runs.raised, _untraced(reason)), subject=subject
+        result, findings=(*result.findings, *runs.raised, _untraced(untraced)), subject=subject
     )
 
 
-def failed(code: LiveCode, undecided: Audit, request: Request) -> Audit:
+def failed(code: LiveCode, undecided: Audit, doubt: Doubt, request: Request) -> Audit:
     """An undecided audit fails after all if a real output is not finite."""
     with suppress(Undecided):
         if lost := _Runs(code, request.sigma_max).not_finite():
             subject = Subject(code.name, code.origin, "measured")
-            return Audit(None, (lost, _untraced(undecided.reason)), "iteration", subject=subject)
-    if ". " in undecided.reason:
-        return undecided
-    way_on = "Run a function that is the iteration alone, or audit its table with `coeffs`"
-    return replace(undecided, reason=f"{undecided.reason}. {way_on}")
+            return Audit(None, (lost, _untraced(doubt)), "iteration", subject=subject)
+    return undecided
 
 
-def _untraced(reason: str) -> Finding:
-    return Finding("untraced", "note", f"it could not be followed: {reason}")
+def _untraced(doubt: Doubt) -> Finding:
+    return Finding("untraced", "note", f"it could not be followed: {doubt.why}", place=doubt.place)
 
 
 def _compared(
     runs: "_Runs", fits: dict[_Input, Fit], table: Schedule, named: bool, request: Request
 ) -> Audit:
-    """Raises `Undecided` unless the outputs show a fault, or show that it applies the table."""
+    """Raises `Unreadable` unless the outputs show a fault, or show that it applies the table."""
     tolerance = max(each.tolerance for each in fits.values())
     finer_than_bf16 = all(
         each.error < min(each.tolerance, _LOOSEST) / _FINER
@@ -90,23 +94,30 @@ def _compared(
         if key.kind == "diagonal"
     )
     if tolerance > _LOOSEST and not finer_than_bf16:
-        raise Undecided("the table blows up, or rounds too badly for a comparison")
+        raise unreadable(
+            "unconfirmed", None, "has a table that blows up, or rounds too badly to compare"
+        )
     for (kind, shape, dtype), each in fits.items():
         if each.error > each.tolerance:
             difference = (
-                f"on a {kind} {dtype} matrix of {shape_text(shape)} its output is {each.error:.2g} "
-                f"from the table's, where rounding explains {each.tolerance:.2g}"
+                f"gives an output {each.error:.2g} from the table's on a {kind} {dtype} matrix of "
+                f"{shape_text(shape)}, where rounding explains {each.tolerance:.2g}"
             )
             if not named:
-                raise Undecided(difference)
+                raise unreadable("unconfirmed", None, difference)
             remedy = "check the kernel, the coefficients and the number of steps"
-            return Audit(None, (Finding("other-table", "error", difference, remedy),), "iteration")
+            return Audit(
+                None, (Finding("other-table", "error", f"it {difference}", remedy),), "iteration"
+            )
     if failure := runs.unsafe(fits):
         return Audit(None, (failure,), "iteration")
     margin = Fraction(round(100 * np.median([each.divisor for each in fits.values()])), 100)
     if request.sigma_max is None and margin < 1:
-        raise Undecided(
-            "it divides by less than the Frobenius norm. If you know a bound, give `sigma_max`"
+        raise unreadable(
+            "unbounded",
+            None,
+            "divides by less than the Frobenius norm",
+            "if you know a bound, give `sigma_max`",
         )
     result = audit_table(table, request._replace(sigma_max=request.sigma_max or 1 / margin))
     message = (
@@ -148,7 +159,7 @@ class _Runs:
                 return None
         if outputs[0].squeeze().shape != matrices.shape[1:]:
             given, returned = shape_text(matrices.shape[1:]), shape_text(outputs[0].shape)
-            raise Undecided(f"for a matrix of {given} it returns one of {returned}")
+            raise unreadable("form", None, f"returns a matrix of {returned} for one of {given}")
         return np.reshape(outputs, matrices.shape)
 
     def _note_refusal(self, matrix: Array, dtype: Dtype, reason: Refuses) -> None:

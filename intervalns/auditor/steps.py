@@ -50,6 +50,7 @@ class Steps:
         self.roundings = list(roundings(emulation, calls, self.profile, request.kernel))
         # One dtype of input for each dtype that the steps run in.
         self._inputs = {call.dtype: call.trace.input.dtype for call in calls}
+        self._is_uncertified = any(call.other_rounding for call in calls)
         shapes = {call.trace.input.shape for call in calls}
         self._shapes = [(4, 8), *(shape for shape in SHAPES if shape in shapes)]
         self._behaviour = Behaviour(
@@ -69,12 +70,13 @@ class Steps:
         if self._normalised and (reversal := surroundings.reverses(self._emulation)):
             yield reversal
             return
-        if (failure := self._failure(self._ordinary())) is None:
+        diagonals = samples.diagonal() if self._is_uncertified else ()
+        if (failure := self._failure(chain(diagonals, self._ordinary()))) is None:
             yield from frailty.findings(self.profile)
             return
-        message = f"rounding errors grow from step to step: {failure.text}"
-        remedy, line = self._wider_dtype() or self._behaviour.margin, self._first.lines[-1]
-        yield Finding("dense", "error", message, remedy, None, line, failure.example)
+        message = f"at {self._first.places[-1]}, rounding errors grow step by step: {failure.text}"
+        remedy, place = self._wider_dtype() or self._behaviour.margin, self._first.places[-1]
+        yield Finding("dense", "error", message, remedy, None, place, failure.example)
 
     def _ordinary(self) -> samples.Samples:
         return probes.each_shape(samples.ordinary, self._shapes)
@@ -88,7 +90,8 @@ class Steps:
         """The finding with its line and, for an error, an input that shows it."""
         if finding.code not in (*_UNSAFE, *_INACCURATE):
             return finding
-        finding = replace(finding, line=self._first.lines[0])
+        at = self._first.places[0]
+        finding = replace(finding, place=at, message=f"at {at}, {finding.message}")
         if finding.severity != "error":
             return finding
         small = self._emulation.iteration((2, 2), self._first.trace.input.dtype)

@@ -11,8 +11,9 @@ from intervalns.auditor.probes import Failure, each_shape, search
 from intervalns.dense import samples
 from intervalns.dense.evaluator import Array, cast, evaluate, first_not_finite, spectral_norms
 from intervalns.graph.iteration import Iteration
-from intervalns.graph.nodes import Code, Dtype, Refuses, Shape, Unreadable, ancestors
+from intervalns.graph.nodes import Code, Dtype, Shape, ancestors
 from intervalns.graph.sides import NotAnIteration
+from intervalns.model.doubts import Place, Refuses, Unreadable
 from intervalns.model.messages import shape_text
 from intervalns.readers.iterations import DTYPES, SHAPES, Reading
 from intervalns.results.audit import Finding, Severity
@@ -49,7 +50,7 @@ def not_an_iteration(code: Code, fault: NotAnIteration) -> Finding | None:
         example = probes.example(matrices[wrong], trace.input.dtype, "with small whole entries")
         message = f"{fault}. {_sentence(example.description)} ends with {outcome}"
         remedy = "build each step from matrix products (`@`) of X and its transpose, and from sums"
-        return Finding("not-an-iteration", "error", message, remedy, None, fault.line, example)
+        return Finding("not-an-iteration", "error", message, remedy, None, fault.place, example)
     return None
 
 
@@ -70,18 +71,18 @@ def unbounded(emulation: Emulation, iteration: Iteration) -> Finding | None:
     stacks = each_shape(samples.unnormalised, (*_SMALL, *SHAPES, (128, 128)))
     if (failure := search(gets_through, DTYPES[::-1], stacks, probes.unsafe)) is None:
         return None
-    line = iteration.normalised_at
-    fault = f"the scaling at line {line} does not keep singular values below 1"
-    if line is None:
-        line = iteration.lines[0]
-        fault = f"the matrix is not normalised before the step at line {line}"
+    place = iteration.normalised_at
+    fault = f"the scaling at {place} does not keep singular values below 1"
+    if place is None:
+        place = iteration.places[0]
+        fault = f"the matrix is not normalised before the step at {place}"
     remedy = f"{_FROBENIUS}. If the caller does that, say so with `sigma_max=1`"
-    return _error("normalisation", fault, failure, remedy, line)
+    return _error("normalisation", fault, failure, remedy, place)
 
 
-def _error(code: str, fault: str, failure: Failure, remedy: str, line: int) -> Finding:
+def _error(code: str, fault: str, failure: Failure, remedy: str, place: Place) -> Finding:
     message = f"{fault}. {_sentence(failure.text)}"
-    return Finding(code, "error", message, remedy, None, line, failure.example)
+    return Finding(code, "error", message, remedy, None, place, failure.example)
 
 
 def not_finite(emulation: Emulation) -> Finding | None:
@@ -97,16 +98,16 @@ def not_finite(emulation: Emulation) -> Finding | None:
     assert iteration and culprit
     before = culprit in ancestors(iteration.start)
     if before and abs(failure.matrix).max() >= 1 and culprit.dtype == "fp16":
-        fault = f"line {culprit.line} overflows float16"
+        fault = f"{culprit.place} overflows float16"
         remedy = "normalise in float32, and cast to float16 afterwards"
     elif culprit.op in ("divide", "power"):
-        fault = f"line {culprit.line} can divide by 0"
+        fault = f"{culprit.place} can divide by 0"
         remedy = "add an eps such as 1e-7 to the divisor, in float32 or bfloat16"
     elif culprit in ancestors(iteration.end) and not before:
         return None  # the steps themselves blow up, which the findings on the rows explain
     else:
-        fault, remedy = f"line {culprit.line} overflows", "compute that line in float32"
-    return _error("not-finite", fault, failure, remedy, culprit.line)
+        fault, remedy = f"{culprit.place} overflows", "compute that line in float32"
+    return _error("not-finite", fault, failure, remedy, culprit.place)
 
 
 def norms(emulation: Emulation, greatest: Fraction) -> tuple[float, float] | None:
@@ -121,16 +122,16 @@ def norms(emulation: Emulation, greatest: Fraction) -> tuple[float, float] | Non
     return None
 
 
-def narrow_norms(norms: tuple[float, float], line: int | None) -> Iterator[Finding]:
+def narrow_norms(norms: tuple[float, float], place: Place | None) -> Iterator[Finding]:
     if norms[0] > _USUAL_NORMS[0]:
         message = f"a gradient whose norm is below {norms[0]:g} is shrunk instead of normalised"
         severity: Severity = "error" if norms[0] > _HOPELESS_NORM else "warning"
         example = probes.example(np.ones((1, 1)), "fp32", "") if severity == "error" else None
         remedy = "use an eps of 1e-7 or less, in float32 or bfloat16"
-        yield Finding("norms", severity, message, remedy, None, line, example)
+        yield Finding("norms", severity, message, remedy, None, place, example)
     if norms[1] < _USUAL_NORMS[1]:
         message = f"a gradient whose norm is above {norms[1]:g} overflows, and the result is 0"
-        yield Finding("norms", "warning", message, "normalise in float32", None, line)
+        yield Finding("norms", "warning", message, "normalise in float32", None, place)
 
 
 def reverses(emulation: Emulation) -> Finding | None:
@@ -152,12 +153,18 @@ def reverses(emulation: Emulation) -> Finding | None:
     iteration = next(
         filter(None, (emulation.iteration(failure.matrix.shape, each) for each in DTYPES))
     )
-    line = iteration.rescaled_at or iteration.normalised_at or iteration.lines[0]
+    place = iteration.rescaled_at or iteration.normalised_at or iteration.places[0]
     message = (
-        f"the sign changes near line {line}. {_sentence(failure.example.description)} ends reversed"
+        f"the sign changes near {place}. {_sentence(failure.example.description)} ends reversed"
     )
     return Finding(
-        "sign-flip", "error", message, "scale only by positive numbers", None, line, failure.example
+        "sign-flip",
+        "error",
+        message,
+        "scale only by positive numbers",
+        None,
+        place,
+        failure.example,
     )
 
 
@@ -174,17 +181,15 @@ def batches(emulation: Emulation) -> Finding | None:
             if spectral_norms(alone).max() > 2 or spectral_norms(together[0] - alone).max() < 0.5:
                 return None
         example = probes.example(batch, dtype, "(a batch of four, of different sizes)")
-        line = iteration.normalised_at
+        place = iteration.normalised_at
         remedy = "take each matrix's own norm, as in `X.norm(dim=(-2, -1), keepdim=True)`"
         if spectral_norms(together).max() > 2:
-            fault = f"line {line} divides a batch by the wrong norms"
+            fault = f"{place} divides a batch by the wrong norms"
             message = f"{fault}. {_sentence(example.description)} blows up"
-            return Finding("batch", "error", message, remedy, None, line, example)
-        message = (
-            f"line {line} takes one norm for a whole batch, so its smaller matrices stay small"
-        )
+            return Finding("batch", "error", message, remedy, None, place, example)
+        message = f"{place} takes one norm for a whole batch, so its smaller matrices stay small"
         return Finding(
-            "batch", "note", message, f"if you pass batches, {remedy}", None, line, example
+            "batch", "note", message, f"if you pass batches, {remedy}", None, place, example
         )
     return None
 
@@ -193,13 +198,13 @@ def arguments(reading: Reading) -> Iterator[Finding]:
     """An argument that is changed in place, and a shape that is not taken."""
     overwriting = [each.trace for each in reading.iterations if each.trace.overwrites is not None]
     if overwriting:
-        line = overwriting[0].overwrites
+        place = overwriting[0].overwrites
         dtypes = " or ".join(dict.fromkeys(trace.input.dtype for trace in overwriting))
         message = (
-            f"line {line} overwrites the caller's tensor, such as the momentum, if that is {dtypes}"
+            f"{place} overwrites the caller's tensor, such as the momentum, if that is {dtypes}"
         )
         remedy = "write `X = X / norm` instead of changing X in place, or clone it first"
-        yield Finding("overwrites-input", "warning", message, remedy, None, line)
+        yield Finding("overwrites-input", "warning", message, remedy, None, place)
     for shape in SHAPES:
         if all((shape, dtype) in reading.refusals for dtype in DTYPES):
             why = reading.refusals[shape, "fp32"]
@@ -216,22 +221,22 @@ def not_covered(iterations: Sequence[Iteration]) -> Iterator[Finding]:
     if other := next((each for each in iterations if each.rows != first.rows), None):
         shapes = [shape_text(each.trace.input.shape) for each in (first, other)]
         message = "matrices of {} and {} get different rows. Those of the largest shape are shown"
-        yield Finding("shapes", "note", message.format(*shapes), line=other.lines[0])
-    if first.reuses_gram:
+        yield Finding("shapes", "note", message.format(*shapes), place=other.places[0])
+    if doubt := next((each.other_rounding for each in iterations if each.other_rounding), None):
         message = (
-            "the first step takes its Gram matrix from the normalisation. No certificate holds "
-            "that, so its roundings were tried on seeded matrices, and not proved"
+            f"{doubt.why}. No certificate holds that, so its roundings were tried on seeded "
+            "matrices, and not proved"
         )
-        yield Finding("not-certified", "note", message, line=first.lines[0])
-    if line := next((each.rescaled_at for each in iterations if each.rescaled_at), None):
+        yield Finding("not-certified", "note", message, place=doubt.place)
+    if place := next((each.rescaled_at for each in iterations if each.rescaled_at), None):
         message = (
-            f"line {line} scales the result by the data. The figures are for the matrix before that"
+            f"{place} scales the result by the data. The figures are for the matrix before that"
         )
-        yield Finding("rescaled", "note", message, line=line)
+        yield Finding("rescaled", "note", message, place=place)
     elif scaled := next((each for each in iterations if each.scale != 1), None):
         shape = shape_text(scaled.trace.input.shape)
         message = (
             f"the result is multiplied by {float(scaled.scale):.4g} for a matrix of {shape}. "
             "The figures are for the matrix before that"
         )
-        yield Finding("rescaled", "note", message, line=scaled.trace.output.line)
+        yield Finding("rescaled", "note", message, place=scaled.trace.output.place)

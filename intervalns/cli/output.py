@@ -61,7 +61,7 @@ def _plain(value: object, key: str = "") -> object:
         return {name: _plain(item, name) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
-    if isinstance(value, str) and key in ("message", "origin", "reason", "remedy"):
+    if isinstance(value, str) and key in ("cause", "message", "origin", "reason", "remedy"):
         return as_flags(value)
     return text(value) if isinstance(value, Fraction) else value
 

@@ -14,7 +14,7 @@ from intervalns.model.flops import read_shape
 from intervalns.model.schedule import Schedule
 from intervalns.readers import options
 from intervalns.readers.schedules import ScheduleOptions, Source, find, schedule_from
-from intervalns.results.audit import SEVERITIES, Audit, Subject
+from intervalns.results.audit import SEVERITIES, Audit
 
 Function = Callable[..., Any]
 
@@ -66,9 +66,8 @@ def audit(
 
 def _without_running(schedule: Source, request: Request, naming: ScheduleOptions) -> Audit:
     found = find(schedule, **naming)
-    if isinstance(found, Schedule) or found.code is None:
+    if isinstance(found, Schedule) or not found.codes:
         return audit_table(schedule_from(found, **naming), request)
-    from intervalns.auditor.code import audit_code
+    from intervalns.auditor.code import audit_ways
 
-    subject = Subject(found.code.name, found.code.origin, "read")
-    return audit_code(found.code, subject, found.table, request, naming)
+    return audit_ways(found.codes, found.table, request, naming)

@@ -76,11 +76,15 @@ def cast(x: Any, dtype: str, flushes: bool = False) -> Array:
     return single.astype(np.float16).astype(np.float32) if dtype == "fp16" else single
 
 
-def spectral_norms(matrices: Array) -> Array:
-    """The largest singular value of each matrix; inf for one that is not finite."""
+def singular_values(matrices: Array) -> Array:
+    """Of each matrix, largest first; inf for one that is not finite."""
     finite = np.asarray(np.isfinite(matrices).all(axis=(-2, -1)))
-    norms = np.linalg.norm(np.where(finite[..., None, None], matrices, 0), 2, axis=(-2, -1))
-    return np.where(finite, norms, np.inf)
+    values = np.linalg.svdvals(np.where(finite[..., None, None], matrices, 0))
+    return np.where(finite[..., None], values, np.inf)
+
+
+def spectral_norms(matrices: Array) -> Array:
+    return singular_values(matrices)[..., 0]
 
 
 def _compute(
@@ -177,7 +181,7 @@ def evaluate(trace: Trace, matrices: Array, node: Node | None = None) -> Array:
     target = node or trace.output
     [(_, value)] = deque(_values(trace, matrices, target), maxlen=1)
     stack = matrices.shape[: matrices.ndim - len(trace.input.shape)]
-    return value.astype(np.float64).reshape(*stack, *target.shape)
+    return value.astype(np.float64).reshape((*stack, *target.shape))
 
 
 def first_not_finite(trace: Trace, matrix: Array) -> Node | None:
@@ -212,6 +216,14 @@ def _node(node: Node, operands: list[Array]) -> Array:
             result = np.array(float(node.value))
         case "identity":
             result = np.eye(node.shape[0])
+        case "table":
+            result = np.array([each.flat[0] for each in operands])
+        case "permute":
+            result = np.moveaxis(operands[0], node.axes, range(-len(node.axes), 0))
+        case "diagonal":
+            result = np.diagonal(operands[0], axis1=-2, axis2=-1)
+        case "singular-values":
+            result = singular_values(operands[0])
         case "reshape":
             x = operands[0]
             grows = x[0].size < np.prod(node.shape)
@@ -235,4 +247,6 @@ def _node(node: Node, operands: list[Array]) -> Array:
             result = _addmm(beta, y, alpha, p @ q)
         case _:
             result = _compute(node.op, operands, FULL)
+    if node.rounding == "toward-zero":
+        return (result.view(np.uint32) & 0xFFFF0000).view(np.float32)
     return result

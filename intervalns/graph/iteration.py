@@ -12,10 +12,12 @@ from math import prod
 from typing import cast
 
 from intervalns.graph import nodes as graph
-from intervalns.graph.nodes import Dtype, Node, Trace, Unreadable, ancestors
-from intervalns.graph.normalisation import Normalisation, constant
+from intervalns.graph.constants import constant
+from intervalns.graph.nodes import Dtype, Node, Trace, ancestors
+from intervalns.graph.normalisation import Normalisation
 from intervalns.graph.sides import INPUT, NotAnIteration, Other, Sides, Type, Untyped, types
 from intervalns.model.algebra import NotRows, rows_of_stage
+from intervalns.model.doubts import Doubt, Place, unreadable
 from intervalns.model.program import Builder, Name, Stage
 from intervalns.model.schedule import Row
 
@@ -24,17 +26,21 @@ _MOVES = "transpose", "reshape"
 
 _ROUNDED = "cast", "reshape", "add", "subtract", "multiply", "divide"
 """The operations on numbers that a program can hold."""
+_ROUNDINGS = {
+    "toward-zero": "has a product that TensorFlow rounds toward zero on a CPU",
+    "by-position": "has a sum that torch rounds in two ways, by an entry's place in the matrix",
+}
 
 
 @dataclass(frozen=True)
 class Iteration:
-    """What one call does. `rows`, `stages` and `lines` have an entry for each step.
+    """What one call does. `rows`, `stages` and `places` have an entry for each step.
 
     `start` enters the first step, and has no singular value above `greatest`, if that is known.
     `normalised_at` is the line that last divides by a norm. `end` leaves the last step, and may be
     `transposed`. The result is `end` times `scale`, unless the line `rescaled_at` also scales it
-    by something that depends on the data. With `reuses_gram`, the first step takes its Gram matrix
-    from the normalisation, and so rounds otherwise than its stage does.
+    by something that depends on the data. If the steps round otherwise than their stages do,
+    `other_rounding` says where and how.
     """
 
     trace: Trace
@@ -43,12 +49,12 @@ class Iteration:
     transposed: bool
     rows: tuple[Row, ...]
     stages: tuple[Stage, ...]
-    lines: tuple[int, ...]
+    places: tuple[Place, ...]
     greatest: Fraction | None
-    normalised_at: int | None
+    normalised_at: Place | None
     scale: Fraction
-    rescaled_at: int | None
-    reuses_gram: bool
+    rescaled_at: Place | None
+    other_rounding: Doubt | None
 
     @property
     def dtype(self) -> Dtype:
@@ -68,25 +74,24 @@ def iteration_of(trace: Trace) -> Iteration:
     normalised, body, reused = _body(last, rules, known)
     cores, links = _cut(normalised, body, reused, rules)
     if not cores:
-        raise Unreadable("its result is only a multiple of its input: it has no steps")
+        raise unreadable("form", None, "gives only a multiple of its input: it has no steps")
     heads, tails = _shared(links, rules)
     start = _start(normalised, links[0][: len(links[0]) - len(heads[0])], heads[0])
     end = tails[-1][-1] if tails[-1] else cores[-1][-1]
     rows: list[Row] = []
     stages: list[Stage] = []
-    lines: list[int] = []
+    places: list[Place] = []
     rows_of = cache(rows_of_stage)
     for head, core, tail in zip(heads, cores, tails, strict=True):
         stage = _stage([*head, *core, *tail], known, reused, trace.flushes)
         try:
             applied = rows_of(stage)
         except NotRows as reason:
-            raise Unreadable(
-                f"the step at line {core[-1].line} cannot be followed: {reason}"
-            ) from None
+            cause = f"has a step that cannot be followed: {reason}"
+            raise unreadable("form", core[-1].place, cause) from None
         rows += applied
         stages += [*[Stage((), ())] * (len(applied) - 1), stage]
-        lines += [core[-1].line] * len(applied)
+        places += [core[-1].place] * len(applied)
     return Iteration(
         trace,
         start,
@@ -94,13 +99,26 @@ def iteration_of(trace: Trace) -> Iteration:
         known[end] != INPUT,
         tuple(rows),
         tuple(stages),
-        tuple(lines),
+        tuple(places),
         rules.greatest(start),
-        normalised.line if rules.normalises(normalised) else None,
+        normalised.place if rules.normalises(normalised) else None,
         prod(map(rules.factor, links[-1][len(tails[-1]) :]), start=Fraction(1)),
-        rescaling[0].line if rescaling else None,
-        bool(reused),
+        rescaling[0].place if rescaling else None,
+        _other_rounding(start, end, reused),
     )
+
+
+def _other_rounding(start: Node, end: Node, reused: dict[Node, Node]) -> Doubt | None:
+    """The first rounding in the steps that no program can hold."""
+    for gram in reused:
+        return Doubt("rounding", gram.place, "hands the first step its Gram matrix")
+    before = set(ancestors(start))
+    for node in ancestors(end):
+        if node.rounding != "nearest" and node not in before:
+            return Doubt("rounding", node.place, _ROUNDINGS[node.rounding])
+        if node.op == "power" and node.dtype in ("bf16", "fp16") and node not in before:
+            return Doubt("rounding", node.place, "rounds a power of a coefficient")
+    return None
 
 
 def _require_singular_values(output: Node, nodes: list[Node], known: dict[Node, Type]) -> None:
@@ -111,15 +129,15 @@ def _require_singular_values(output: Node, nodes: list[Node], known: dict[Node, 
         before = products.intersection(ancestors(culprit))
         on_two = sum(isinstance(known[each], Sides) for each in culprit.operands) > 1
         if (products and on_two) or (before and before != products):
-            raise NotAnIteration(culprit.line, reason)
+            raise NotAnIteration(culprit.place, reason)
         # Before the first product or after the last, it may be no part of the iteration at all.
-        raise Unreadable(f"line {culprit.line} {reason}, outside the steps")
+        raise unreadable("form", culprit.place, f"{reason}, outside the steps")
     if not isinstance(result, Sides):
-        raise Unreadable("its result is not a matrix that is computed from its input")
+        raise unreadable("form", None, "gives no matrix that is computed from its input")
     if result != INPUT:
         what = "its transpose" if result == INPUT.transposed else "its Gram matrix"
         raise NotAnIteration(
-            output.line, f"gives a result that is not like the input, but like {what}"
+            output.place, f"gives a result that is not like the input, but like {what}"
         )
 
 
@@ -146,17 +164,19 @@ def _body(
     monomials = {node: rules.monomial(node) for node in entries}
     inputs = [node for node, monomial in monomials.items() if monomial and monomial.degree == 1]
     if len(inputs) != 1 or None in monomials.values():
-        raise Unreadable(f"line {entries[0].line} scales by a norm or the like between the steps")
+        raise unreadable("form", entries[0].place, "scales by a norm or the like between the steps")
     normalised, reused = inputs[0], {}
     for node, monomial in monomials.items():
         x, sides, own = monomials[normalised], known[node], known[normalised]
         assert x and monomial and isinstance(sides, Sides) and isinstance(own, Sides)
         if node is not normalised:
             if monomial.degree != 2 or monomial.multiple_of(x) != 1:
-                raise Unreadable(f"line {node.line} scales a Gram matrix otherwise than the input")
-            pair = normalised, graph.transpose(normalised, node.line)
+                raise unreadable(
+                    "form", node.place, "scales a Gram matrix otherwise than the input"
+                )
+            pair = normalised, graph.transpose(normalised, node.place)
             p, q = pair if sides.left == own.left else pair[::-1]
-            reused[node] = graph.matmul(p, q, node.dtype, node.line)
+            reused[node] = graph.matmul(p, q, node.dtype, node.place)
     body = [node for node in nodes if node in needed and node not in monomials]
     return normalised, [*reused, *body], reused
 
@@ -195,6 +215,7 @@ def _shared(
     """
 
     def alike(lists: list[list[Node]]) -> int:
+        """How many operations they all begin with."""
         kinds = [[node.op for node in nodes] for nodes in lists]
         return next(
             (n for n, ops in enumerate(zip(*kinds, strict=False)) if len(set(ops)) > 1),
@@ -203,14 +224,17 @@ def _shared(
 
     for link in links:
         link[:] = [node for node in link if node.op not in _MOVES]
-    opening = alike([link[::-1] for link in links[:-1]])
-    closing = alike([*(link[: len(link) - opening] for link in links[1:-1]), links[-1]])
-    heads = [links[0][len(links[0]) - opening :], *(link[closing:] for link in links[1:-1])]
-    tails = [link[:closing] for link in links[1:]]
-    if prod(map(rules.factor, links[0][: len(links[0]) - opening])) <= 0:
-        heads[0] = links[0]  # a change of sign belongs in the rows, where it is judged
-    if prod(map(rules.factor, links[-1][closing:])) <= 0:
-        tails[-1] = links[-1]
+    before, *between, after = links
+    opening = alike([link[::-1] for link in (before, *between)])
+    closing = alike([*(link[: len(link) - opening] for link in between), after])
+    outside = before[: len(before) - opening]
+    heads = [before[len(outside) :], *(link[closing:] for link in between)]
+    tails = [link[:closing] for link in (*between, after)]
+    # A change of sign belongs in the rows, where it is judged.
+    if prod(map(rules.factor, outside)) <= 0:
+        heads[0] = before
+    if prod(map(rules.factor, after[closing:])) <= 0:
+        tails[-1] = after
     return heads, tails
 
 

@@ -1,57 +1,55 @@
 """What a user's function computes, as a graph of array operations.
 
-The static reader and the tracers both build this, for one shape and dtype of input at a time. They
-translate spellings and judge nothing: `model/iteration.py` decides what the graph means.
+The table of operations builds this, for one shape and dtype of input at a time, and judges nothing:
+`iteration.py` decides what the graph means.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import zip_longest
 from math import prod
 from typing import Literal, NamedTuple, Protocol
 
-from intervalns.model.errors import IntervalnsError, Undecided
+from intervalns.model.doubts import Place, Refuses, unreadable
 
 Shape = tuple[int, ...]
 Dtype = Literal["bf16", "fp16", "fp32", "fp64"]
-
 Entrywise = Literal["add", "subtract", "multiply", "divide", "maximum"]
 Reduction = Literal["sum", "max", "norm", "spectral-norm", "trace"]
 """`norm` is the root of the sum of squares. The last two take the last two axes."""
-
 Op = Literal[
-    "input", "number", "identity", "cast", "transpose", "reshape", "abs", "power", "matmul",
-    "addmm", Entrywise, Reduction,
+    "input", "number", "table", "identity", "cast", "transpose", "permute", "reshape", "abs",
+    "power", "matmul", "addmm", "diagonal", "singular-values", Entrywise, Reduction,
 ]  # fmt: skip
+Rounding = Literal["nearest", "toward-zero", "by-position"]
+"""`by-position` is to the nearest, where the framework rounds some entries once more than this."""
 
 MAX_NODES = 50_000
 
 
-class Unreadable(Undecided):
-    """The code does something that cannot be followed. The message says what, and where."""
-
-
-class Refuses(IntervalnsError):
-    """The code itself raises an exception on an input of this shape or dtype."""
-
-
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Node:
     """One result. It is computed in float32, or for fp64 in that, and rounded once to `dtype`.
 
-    Operands are used as they are, so a framework that first rounds one needs a `cast`. `line` is
-    in the user's file. `value` is a number's value or a power's exponent. `axes` are those that a
-    reduction removes, counted from the end.
+    Operands are used as they are, so a framework that first rounds one needs a `cast`. `value` is a
+    number's value or a power's exponent. `axes` are those that a reduction removes, or the order
+    of a `permute`, counted from the end. A `table` has an operand for each entry, row by row.
     """
 
     op: Op
     operands: tuple["Node", ...]
     shape: Shape
     dtype: Dtype
-    line: int
+    place: Place
     value: Fraction = Fraction(0)
     axes: tuple[int, ...] = ()
+    rounding: Rounding = "nearest"
+    of_input: bool = field(init=False)
+    """Whether it depends on the input."""
+
+    def __post_init__(self) -> None:
+        self.of_input = self.op == "input" or any(each.of_input for each in self.operands)
 
 
 class Trace(NamedTuple):
@@ -62,7 +60,7 @@ class Trace(NamedTuple):
 
     input: Node
     output: Node
-    overwrites: int | None = None
+    overwrites: Place | None = None
     flushes: bool = False
 
 
@@ -78,6 +76,10 @@ class Code(Protocol):
         """Where it is, and where its arguments came from: `train.py, line 6; line 40 passes 3`."""
 
     @property
+    def condition(self) -> str:
+        """If the file can run in several ways, which this is: `on Keras's JAX backend`."""
+
+    @property
     def shapes(self) -> Sequence[Shape]:
         """Shapes of input that the code may treat apart from the usual small ones."""
 
@@ -85,83 +87,130 @@ class Code(Protocol):
         """The call on such an input. Raises `Unreadable` or `Refuses`."""
 
 
-def argument(shape: Shape, dtype: Dtype, line: int) -> Node:
-    return Node("input", (), shape, dtype, line)
+def argument(shape: Shape, dtype: Dtype, at: Place) -> Node:
+    return Node("input", (), shape, dtype, at)
 
 
-def number(value: Fraction | int, line: int) -> Node:
+def number(value: Fraction | int, at: Place) -> Node:
     """A Python number. An operation in a narrower dtype receives it as a float32."""
-    return Node("number", (), (), "fp64", line, Fraction(value))
+    return Node("number", (), (), "fp64", at, Fraction(value))
 
 
-def identity(size: int, dtype: Dtype, line: int) -> Node:
-    return Node("identity", (), (size, size), dtype, line)
+def table(entries: Sequence[Node], shape: Shape, dtype: Dtype, at: Place) -> Node:
+    """An array of numbers. With no axes, it is its one entry."""
+    entries = tuple(cast(entry, dtype, at) for entry in entries)
+    return Node("table", entries, shape, dtype, at) if shape else entries[0]
 
 
-def cast(x: Node, dtype: Dtype, line: int) -> Node:
-    return x if x.dtype == dtype else Node("cast", (x,), x.shape, dtype, line)
+def identity(size: int, dtype: Dtype, at: Place) -> Node:
+    return Node("identity", (), (size, size), dtype, at)
 
 
-def transpose(x: Node, line: int) -> Node:
+def cast(x: Node, dtype: Dtype, at: Place) -> Node:
+    return x if x.dtype == dtype else Node("cast", (x,), x.shape, dtype, at)
+
+
+def widened(x: Node, at: Place) -> Node:
+    """In float32 at least."""
+    return x if x.dtype == "fp64" else cast(x, "fp32", at)
+
+
+def transpose(x: Node, at: Place) -> Node:
     """The last two axes swapped."""
     if len(x.shape) < 2:
-        raise Refuses(f"line {line} transposes an array of shape {x.shape}")
-    return Node("transpose", (x,), (*x.shape[:-2], x.shape[-1], x.shape[-2]), x.dtype, line)
+        raise Refuses(at, f"transposes an array of shape {x.shape}")
+    if x.op == "transpose":
+        return x.operands[0]
+    return Node("transpose", (x,), (*x.shape[:-2], x.shape[-1], x.shape[-2]), x.dtype, at)
 
 
-def reshape(x: Node, shape: Shape, line: int) -> Node:
+def permute(x: Node, order: Sequence[int], at: Place) -> Node:
+    """The axes in that order. Where it can be, that is a transpose and a reshape."""
+    rank, shape = len(order), tuple(x.shape[axis] for axis in order)
+    swapped = [*range(rank - 2), rank - 1, rank - 2]
+    if list(order) == swapped:
+        return transpose(x, at)
+    moved = [axis for axis in order if x.shape[axis] != 1]
+    if moved == sorted(moved):
+        return reshape(x, shape, at)
+    if moved == [axis for axis in swapped if x.shape[axis] != 1]:
+        return reshape(transpose(x, at), shape, at)
+    return Node("permute", (x,), shape, x.dtype, at, axes=tuple(axis - rank for axis in order))
+
+
+def reshape(x: Node, shape: Shape, at: Place) -> Node:
     """The same entries in the same order, or else the array broadcast to that shape."""
-    if prod(shape) != prod(x.shape) and _broadcast(x.shape, shape, line) != shape:
-        raise Refuses(f"line {line} reshapes {x.shape} to {shape}")
-    return x if shape == x.shape else Node("reshape", (x,), shape, x.dtype, line)
+    if prod(shape) != prod(x.shape) and broadcast(x.shape, shape, at) != shape:
+        raise Refuses(at, f"reshapes {x.shape} to {shape}")
+    return x if shape == x.shape else Node("reshape", (x,), shape, x.dtype, at)
 
 
-def absolute(x: Node, line: int) -> Node:
-    return Node("abs", (x,), x.shape, x.dtype, line)
+def spectrum(op: Literal["diagonal", "singular-values"], x: Node, at: Place) -> Node:
+    """Of each matrix. Singular values come largest first."""
+    return Node(op, (x,), (*x.shape[:-2], min(x.shape[-2:])), x.dtype, at)
 
 
-def power(x: Node, exponent: Fraction | int, line: int) -> Node:
+def absolute(x: Node, at: Place) -> Node:
+    return Node("abs", (x,), x.shape, x.dtype, at)
+
+
+def power(x: Node, exponent: Fraction | int, at: Place) -> Node:
     """Entry by entry: 1/2 is `sqrt`, -1/2 `rsqrt`, and -1 `reciprocal`."""
-    return Node("power", (x,), x.shape, x.dtype, line, Fraction(exponent))
+    return Node("power", (x,), x.shape, x.dtype, at, Fraction(exponent))
 
 
-def entrywise(op: Entrywise, x: Node, y: Node, dtype: Dtype, line: int) -> Node:
+def entrywise(
+    op: Entrywise, x: Node, y: Node, dtype: Dtype, at: Place, rounding: Rounding = "nearest"
+) -> Node:
     """With numpy's broadcasting. `-x` is a product with -1, and `clamp(min=...)` a maximum."""
-    return Node(op, (x, y), _broadcast(x.shape, y.shape, line), dtype, line)
+    shape = broadcast(x.shape, y.shape, at)
+    if x.shape == y.shape:  # a norm or a number that was spread over the matrix is taken as it was
+        x, y = (x, _unspread(y)) if _unspread(x) is x else (_unspread(x), y)
+    return Node(op, (x, y), shape, dtype, at, rounding=rounding)
 
 
-def matmul(p: Node, q: Node, dtype: Dtype, line: int) -> Node:
+def _unspread(x: Node) -> Node:
+    grown = x.op == "reshape" and prod(x.shape) > prod(x.operands[0].shape)
+    return x.operands[0] if grown else x
+
+
+def matmul(p: Node, q: Node, dtype: Dtype, at: Place, rounding: Rounding = "nearest") -> Node:
     if len(p.shape) < 2 or len(q.shape) < 2:
-        raise Unreadable(f"line {line} multiplies by a vector, as a power iteration does")
+        raise unreadable("form", at, "multiplies by a vector, as a power iteration does")
     if p.shape[-1] != q.shape[-2]:
-        raise Refuses(f"line {line} multiplies matrices of shapes {p.shape} and {q.shape}")
-    batch = _broadcast(p.shape[:-2], q.shape[:-2], line)
-    return Node("matmul", (p, q), (*batch, p.shape[-2], q.shape[-1]), dtype, line)
+        raise Refuses(at, f"multiplies matrices of shapes {p.shape} and {q.shape}")
+    shape = *broadcast(p.shape[:-2], q.shape[:-2], at), p.shape[-2], q.shape[-1]
+    return Node("matmul", (p, q), shape, dtype, at, rounding=rounding)
 
 
-def addmm(beta: Node, y: Node, alpha: Node, p: Node, q: Node, dtype: Dtype, line: int) -> Node:
+def addmm(beta: Node, y: Node, alpha: Node, p: Node, q: Node, dtype: Dtype, at: Place) -> Node:
     """beta y + alpha p q in one operation, as `addmm` and `baddbmm` compute it."""
-    shape = _broadcast(y.shape, matmul(p, q, dtype, line).shape, line)
-    return Node("addmm", (beta, y, alpha, p, q), shape, dtype, line)
+    shape = matmul(p, q, dtype, at).shape
+    return Node("addmm", (beta, y, alpha, p, q), broadcast(y.shape, shape, at), dtype, at)
 
 
-def reduce(op: Reduction, x: Node, axes: Sequence[int] | None, keep: bool, line: int) -> Node:
-    """Over these axes, or all of them. A mean is a sum, divided."""
+def reduce(op: Reduction, x: Node, axes: Sequence[int] | None, keep: bool, at: Place) -> Node:
+    """Over these axes, or all of them. It knows a trace or a spectral norm in any spelling."""
     rank = len(x.shape)
     if axes is not None and not all(-rank <= axis < rank for axis in axes):
-        raise Refuses(f"line {line} names an axis that an array of shape {x.shape} lacks")
+        raise Refuses(at, f"names an axis that an array of shape {x.shape} lacks")
     removed = tuple(
         sorted({axis % rank - rank for axis in (range(rank) if axes is None else axes)})
     )
     sizes = zip(range(-rank, 0), x.shape, strict=True)
     shape = tuple(1 if axis in removed else n for axis, n in sizes if keep or axis not in removed)
-    return Node(op, (x,), shape, x.dtype, line, axes=removed)
+    if removed == (-1,) and (op, x.op) in (("sum", "diagonal"), ("max", "singular-values")):
+        whole: Reduction = "trace" if op == "sum" else "spectral-norm"
+        return reshape(reduce(whole, x.operands[0], (-2, -1), False, at), shape, at)
+    return Node(op, (x,), shape, x.dtype, at, axes=removed)
 
 
-def _broadcast(one: Shape, other: Shape, line: int) -> Shape:
+def broadcast(one: Shape, other: Shape, at: Place) -> Shape:
+    if one == other or not other:
+        return one
     pairs = list(zip_longest(one[::-1], other[::-1], fillvalue=1))[::-1]
     if any(m != n and 1 not in (m, n) for m, n in pairs):
-        raise Refuses(f"line {line} combines arrays of shapes {one} and {other}")
+        raise Refuses(at, f"combines arrays of shapes {one} and {other}")
     return tuple(map(max, pairs))
 
 
@@ -176,5 +225,12 @@ def ancestors(output: Node) -> list[Node]:
         else:
             pending.append((operand, iter(operand.operands)))
         if len(done) + len(pending) > MAX_NODES:
-            raise Unreadable(f"it is past the limit of {MAX_NODES} operations")
+            raise unreadable("limit", None, f"is past the limit of {MAX_NODES} operations")
     return list(done)
+
+
+def signature(output: Node) -> tuple[object, ...]:
+    """What a graph computes, apart from its sizes and its places."""
+    nodes = ancestors(output)
+    index = {node: position for position, node in enumerate(nodes)}
+    return tuple((n.op, n.dtype, n.value, n.axes, *map(index.get, n.operands)) for n in nodes)

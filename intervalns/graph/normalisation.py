@@ -8,9 +8,10 @@ from fractions import Fraction
 from math import prod
 from typing import NamedTuple
 
-from intervalns.graph.nodes import Node, Unreadable, ancestors
+from intervalns.graph.constants import constant, exact_power
+from intervalns.graph.nodes import Node, ancestors
 from intervalns.graph.sides import Other, Sides, Type
-from intervalns.model.exact import down, exact, up
+from intervalns.model.exact import down, up
 
 _MOVES = "cast", "transpose", "reshape"
 
@@ -78,7 +79,7 @@ class Normalisation:
         pair = self.scaling(node)
         if pair is None or self.normalises(node):
             return Fraction(1)
-        return _power(constant(pair[1]), Fraction(1 if node.op == "multiply" else -1), node)
+        return exact_power(constant(pair[1]), Fraction(1 if node.op == "multiply" else -1), node)
 
     def monomial(self, node: Node) -> Monomial | None:
         """The node as a product of scaled copies of the input, if it is one."""
@@ -129,20 +130,23 @@ class Normalisation:
             return self._bound(node.operands[0], x)
         if node.op == "power":
             return _raised(self._bound(node.operands[0], x), node.value, node)
-        numbers = [each for each in node.operands if self._types[each] is Other.NUMBER]
-        if len(numbers) != 1:
+        if node.op not in ("add", "maximum", "multiply", "divide"):
             return None
-        first = node.operands[0] is numbers[0]
-        number, bound = constant(numbers[0]), self._bound(node.operands[first], x)
+        left, right = node.operands
+        number_is_left = self._types[left] is Other.NUMBER
+        if number_is_left == (self._types[right] is Other.NUMBER):
+            return None
+        number = constant(left if number_is_left else right)
+        bound = self._bound(right if number_is_left else left, x)
         if bound is None or number < 0:
             return None
         if node.op in ("add", "maximum"):  # eps only raises a norm
             return bound if bound.power > 0 else None
-        if node.op == "divide":
-            bound = _raised(bound, Fraction(-1), node) if first else bound
-            number = number if first else number and 1 / number
-        scales = bound and number and node.op in ("multiply", "divide")
-        return bound._replace(k=bound.k * number) if bound and scales else None
+        if node.op == "divide" and number_is_left:
+            bound = _raised(bound, Fraction(-1), node)
+        elif node.op == "divide" and number:
+            number = 1 / number
+        return bound._replace(k=bound.k * number) if bound and number else None
 
     def _reduced(self, node: Node, x: Monomial) -> _Bound | None:
         operand, whole = node.operands[0], {-2, -1} <= set(node.axes)
@@ -192,37 +196,10 @@ def _unsigned(node: Node) -> Node:
     return _unsigned(node.operands[0]) if node.op in ("abs", "cast") else node
 
 
-def constant(node: Node) -> Fraction:
-    """The value of a node that does not depend on the input, as typed: casts are ignored."""
-    values = [constant(each) for each in node.operands]
-    match node.op, values:
-        case "number", _:
-            return node.value
-        case "abs", [x]:
-            return abs(x)
-        case "power", [x]:
-            return _power(x, node.value, node)
-        case "add" | "subtract", [x, y]:
-            return x + y if node.op == "add" else x - y
-        case "multiply", [x, y]:
-            return x * y
-        case "divide", [x, y]:
-            return x * _power(y, Fraction(-1), node)
-        case _:  # a maximum, or a move
-            return max(values)
-
-
-def _power(x: Fraction, exponent: Fraction, node: Node) -> Fraction:
-    """Exact for a whole exponent, and else as Python's floats have it."""
-    if (x == 0 and exponent < 0) or (x < 0 and exponent.denominator > 1) or abs(exponent) > 64:
-        raise Unreadable(f"line {node.line} divides by 0, or takes a power that is out of range")
-    return x ** int(exponent) if exponent.denominator == 1 else exact(float(x) ** float(exponent))
-
-
 def _raised(bound: _Bound | None, exponent: Fraction, node: Node) -> _Bound | None:
     if bound is None or exponent == 0:
         return None
-    k, power = _power(bound.k, exponent, node), bound.power * exponent
+    k, power = exact_power(bound.k, exponent, node), bound.power * exponent
     if k**exponent.denominator != bound.k**exponent.numerator:
         slack = Fraction(1, 10**12)
         k = down(k * (1 - slack), 12) if power > 0 else up(k * (1 + slack), 12)
@@ -236,6 +213,8 @@ def _powers(statistic: Node, exponent: Fraction) -> dict[Node, Fraction]:
         return _powers(operands[0], exponent)
     if statistic.op == "power":
         return _powers(operands[0], exponent * statistic.value)
+    if statistic.op == "divide" and operands[0].op == "number" and operands[0].value == 1:
+        return _powers(operands[1], -exponent)
     if statistic.op == "multiply" and operands[0] is operands[1]:
         return _powers(operands[0], 2 * exponent)
     return {statistic: exponent}

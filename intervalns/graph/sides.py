@@ -9,7 +9,8 @@ from enum import Enum
 from math import prod
 from typing import NamedTuple, assert_never
 
-from intervalns.graph.nodes import Node, Unreadable
+from intervalns.graph.nodes import Node
+from intervalns.model.doubts import Place, unreadable
 from intervalns.model.errors import InputError
 
 
@@ -45,12 +46,12 @@ INPUT = Sides("U", "V")
 class NotAnIteration(InputError):
     """The code does not act on singular values, so no table describes it."""
 
-    def __init__(self, line: int, reason: str) -> None:
-        super().__init__(line, reason)
-        self.line, self.reason = line, reason
+    def __init__(self, place: Place, reason: str) -> None:
+        super().__init__(place, reason)
+        self.place, self.reason = place, reason
 
     def __str__(self) -> str:
-        return f"line {self.line} {self.reason}, so this is not an iteration on singular values"
+        return f"{self.place} {self.reason}, so this is not an iteration on singular values"
 
 
 def types(nodes: list[Node]) -> dict[Node, Type]:
@@ -67,9 +68,13 @@ def _type(node: Node, operands: list[Type]) -> Type:
             return INPUT
         case "number":
             return Other.NUMBER
+        case "table":
+            raise unreadable("form", node.place, "uses a fixed array beside the matrix")
+        case "permute":
+            return _scalar(operands) or _blame(node, operands, "mixes up the axes of a batch")
         case "identity":
             return Other.IDENTITY
-        case "sum" | "max" | "norm" | "spectral-norm" | "trace":
+        case "sum" | "max" | "norm" | "spectral-norm" | "trace" | "diagonal" | "singular-values":
             return Other.STATISTIC
         case "cast":
             return operands[0]
@@ -88,7 +93,7 @@ def _type(node: Node, operands: list[Type]) -> Type:
         case "addmm":
             beta, y, alpha, p, q = operands
             if (beta, alpha) != (Other.NUMBER, Other.NUMBER):
-                raise Unreadable(f"line {node.line} has coefficients that depend on the input")
+                raise unreadable("form", node.place, "has coefficients that depend on the input")
             return _sum(node, y, _product(node, p, q))
         case _:
             assert_never(node.op)
@@ -108,10 +113,10 @@ def _blame(node: Node, operands: list[Type], reason: str) -> Untyped:
 def _reshaped(node: Node, operand: Type) -> Type:
     before = node.operands[0].shape
     if operand is Other.NUMBER and prod(node.shape[-2:]) > 1:
-        raise Unreadable(f"line {node.line} fills a matrix with one number")
+        raise unreadable("form", node.place, "fills a matrix with one number")
     if _scalar([operand]) or node.shape[-2:] == before[-2:]:
         return operand
-    raise Unreadable(f"line {node.line} rearranges the entries of a matrix")
+    raise unreadable("form", node.place, "rearranges the entries of a matrix")
 
 
 def _scaled(node: Node, x: Type, y: Type) -> Type:
@@ -124,7 +129,7 @@ def _scaled(node: Node, x: Type, y: Type) -> Type:
 
 
 def _adaptive(node: Node) -> Type:
-    raise Unreadable(f"line {node.line} has a coefficient that depends on the input")
+    raise unreadable("form", node.place, "has a coefficient that depends on the input")
 
 
 def _sum(node: Node, x: Type, y: Type) -> Type:
@@ -144,7 +149,7 @@ def _matrix_size(node: Node) -> int:
 
 def _product(node: Node, p: Type, q: Type) -> Type:
     if _scalar([p]) or _scalar([q]):
-        raise Unreadable(f"line {node.line} multiplies by a vector, as a power iteration does")
+        raise unreadable("form", node.place, "multiplies by a vector, as a power iteration does")
     if Other.IDENTITY in (p, q):
         return q if p is Other.IDENTITY else p
     if isinstance(p, Sides) and isinstance(q, Sides) and p.right == q.left:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import assert_never
 
 from intervalns.model.algebra import rows_of_stage
+from intervalns.model.doubts import Doubt
 from intervalns.model.kernels import (
     KERNELS,
     BorrowedKernel,
@@ -61,8 +62,8 @@ def for_other_rows(kernel: Kernel) -> Kernel:
     if (found := borrowed(kernel)) is not None:
         return found
     assert isinstance(kernel, CodeKernel)
-    doubt = "does not hold each coefficient as one number in one loop, so other rows do not fit it"
-    return replace(kernel, stages=(), doubt=kernel.doubt or doubt)
+    cause = "does not hold each coefficient as one number in one loop, so other rows do not fit it"
+    return replace(kernel, stages=(), doubt=kernel.doubt or Doubt("form", None, cause))
 
 
 def on_gpu(kernel: Kernel) -> Kernel | None:

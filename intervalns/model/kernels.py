@@ -10,7 +10,8 @@ from fractions import Fraction
 from functools import cache
 from typing import Literal, assert_never
 
-from intervalns.model.errors import InputError, Undecided
+from intervalns.model.doubts import Doubt, Unreadable
+from intervalns.model.errors import InputError
 from intervalns.model.messages import quote
 from intervalns.model.program import Builder, Program, Stage, rewritten
 
@@ -43,12 +44,14 @@ class CodeKernel:
     dtype: str
     stages: tuple[Stage, ...]
     flushes: bool = False
-    doubt: str = ""
+    doubt: Doubt | None = None
 
     def stage(self, index: int, dtype: str) -> Stage:
         """What the code would run for a row if it worked in that dtype."""
         if self.doubt:
-            raise Undecided(f"{self.name} {self.doubt}. Name a `kernel` to use instead")
+            raise Unreadable(
+                self.doubt._replace(remedy="name a `kernel` to use instead"), self.name
+            )
         program, constants = self.stages[index]
         return Stage(rewritten(program, {self.dtype: dtype}), constants)
 

@@ -1,11 +1,13 @@
 """From a user's code to its iterations, one for each kind of input, and to one schedule."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from intervalns.graph.iteration import Iteration, iteration_of
-from intervalns.graph.nodes import Code, Dtype, Refuses, Shape, Unreadable
+from intervalns.graph.nodes import Code, Dtype, Shape
 from intervalns.graph.sides import NotAnIteration
 from intervalns.model.adapting import simplest
+from intervalns.model.doubts import Doubt, Refuses, Unreadable, unreadable
 from intervalns.model.errors import InputError
 from intervalns.model.kernels import CodeKernel
 from intervalns.model.messages import shape_text
@@ -24,7 +26,7 @@ class Reading:
 
     code: Code
     iterations: tuple[Iteration, ...]
-    refusals: dict[tuple[Shape, Dtype], str]
+    refusals: dict[tuple[Shape, Dtype], Refuses]
 
 
 def read(code: Code) -> Reading:
@@ -35,11 +37,10 @@ def read(code: Code) -> Reading:
             try:
                 iterations.append(iteration_of(code.trace(shape, dtype)))
             except Refuses as reason:
-                refusals[shape, dtype] = str(reason)
+                refusals[shape, dtype] = reason
     if not iterations:
-        raise Unreadable(
-            f"it raises an exception on every matrix tried: {refusals[SHAPES[0], 'fp32']}"
-        )
+        first = refusals[SHAPES[0], "fp32"]
+        raise unreadable("raises", first.place, f"{first.cause}, and no matrix tried gets through")
     return Reading(code, tuple(iterations), refusals)
 
 
@@ -49,9 +50,10 @@ def schedule_of_iteration(code: Code, iteration: Iteration) -> Schedule:
     if len(set(rows)) == 1 and all(same_on_diagonal(stage, stages[0]) for stage in set(stages)):
         rows, stages = rows[:1], stages[:1]
     kernel = CodeKernel(code.name, iteration.dtype, stages, iteration.trace.flushes)
-    if iteration.reuses_gram:
-        doubt = "takes its first Gram matrix from the normalisation, which no certificate holds"
-        kernel = replace(kernel, stages=(), doubt=doubt)
+    if iteration.other_rounding:
+        doubt = iteration.other_rounding
+        cause = f"{doubt.cause}, which no certificate can hold"
+        kernel = replace(kernel, stages=(), doubt=doubt._replace(cause=cause))
     origin = code.origin
     if iteration.dtype != "bf16":  # so that a figure for bf16 is not taken for the code's own
         origin += f"; its steps run in {iteration.dtype}"
@@ -62,32 +64,33 @@ def schedule_of_iteration(code: Code, iteration: Iteration) -> Schedule:
     )
 
 
-def schedule_of_code(code: Code) -> Schedule:
+def schedule_of_codes(codes: Sequence[Code]) -> Schedule:
     """The one schedule that the code applies. A message says whose code cannot be followed."""
     try:
-        return schedule_of_reading(read(code))
+        return schedule_of_readings([read(code) for code in codes])
     except NotAnIteration as fault:
-        raise InputError(
-            f"{code.name}: {fault}. `audit` shows an input that it gets wrong"
-        ) from None
-    except Unreadable as reason:
-        raise Unreadable(f"{code.name}: {reason}") from None
+        advice = "`audit` shows an input that it gets wrong"
+        raise InputError(f"{codes[0].name}: {fault}. {advice}") from None
+    except Unreadable as error:
+        raise Unreadable(error.doubt, codes[0].name) from None
 
 
-def schedule_of_reading(reading: Reading) -> Schedule:
+def schedule_of_readings(readings: Sequence[Reading]) -> Schedule:
     """The one schedule that the code applies, with its kernel for bf16 inputs if it takes any."""
-    first, *others = reading.iterations
-    schedule = schedule_of_iteration(reading.code, first)
-    for other in others:
+    (code, first), *others = [(r.code, each) for r in readings for each in r.iterations]
+    schedule = schedule_of_iteration(code, first)
+    for way, other in others:
         shapes = " and ".join(shape_text(each.trace.input.shape) for each in (first, other))
+        when = (
+            f"for matrices of {shapes}" if way is code else f"{code.condition} and {way.condition}"
+        )
         if other.rows != first.rows:
-            raise Unreadable(
-                f"it applies different rows to matrices of {shapes}. `audit` covers each"
-            )
-        same = all(map(same_on_diagonal, first.stages, other.stages))
-        if other.trace.input.dtype == first.trace.input.dtype and not same:
-            doubt = f"rounds differently on matrices of {shapes}"
-            schedule = replace(
-                schedule, kernel=CodeKernel(schedule.name, first.dtype, (), doubt=doubt)
-            )
+            raise unreadable("form", None, f"applies different rows {when}", "`audit` covers each")
+        same = all(map(same_on_diagonal, first.stages, other.stages)) and not other.other_rounding
+        same = same and first.trace.flushes == other.trace.flushes
+        if other.trace.input.dtype == first.trace.input.dtype and not (
+            same or first.other_rounding
+        ):
+            doubt = Doubt("rounding", None, f"rounds differently {when}")
+            schedule = replace(schedule, kernel=CodeKernel(code.name, first.dtype, (), doubt=doubt))
     return schedule

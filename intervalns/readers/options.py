@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 from intervalns.model.claims import REALS, Arithmetic, Floats, StepError, require_range
-from intervalns.model.errors import InputError, Undecided
+from intervalns.model.doubts import Unreadable
+from intervalns.model.errors import InputError
 from intervalns.model.exact import Interval, Number, exact, whole
 from intervalns.model.files import PathLike, split_name
 from intervalns.model.formats import find_format
@@ -94,7 +95,8 @@ def kernel(name: str | os.PathLike[str] | None) -> RowKernel:
     """The kernel of that name, or the loop in that `FILE` or `FILE:NAME`, for any rows."""
     found = _kernel(name, None)
     if isinstance(found, CodeKernel):
-        raise Undecided(f"{found.name} {found.doubt}. Name another `kernel`")
+        assert found.doubt
+        raise Unreadable(found.doubt._replace(remedy="name another `kernel`"), found.name)
     return found
 
 

@@ -26,10 +26,13 @@ class Table(NamedTuple):
 
 
 class Found(NamedTuple):
-    """What a source holds. Beside `code`, a `table` is what is known without following it."""
+    """What a source holds. `codes` has an iteration once for each way in which it can run.
+
+    Beside those, a `table` is what is known without following them.
+    """
 
     table: Table | None
-    code: "Code | None" = None
+    codes: "tuple[Code, ...]" = ()
 
 
 def read_rows(source: object) -> tuple[Row, ...]:

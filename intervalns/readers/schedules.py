@@ -65,10 +65,10 @@ def step_count(steps: int | str | None) -> int | None:
 
 def schedule_from(found: Schedule | Found, **options: Unpack[ScheduleOptions]) -> Schedule:
     """The schedule of what was found, with `steps`, `extend` and `safety` applied."""
-    if isinstance(found, Found) and found.code is not None:
-        from intervalns.readers.iterations import schedule_of_code
+    if isinstance(found, Found) and found.codes:
+        from intervalns.readers.iterations import schedule_of_codes
 
-        found = schedule_of_code(found.code)
+        found = schedule_of_codes(found.codes)
     extend, safety = options.get("extend"), options.get("safety")
     if isinstance(found, Schedule):
         table: Table | None = Table(found.rows, found.steps, found.name, found.origin)

@@ -1,9 +1,9 @@
 """The answer of `audit`. Its first three lines: is it safe, what is wrong, and what to do."""
 
-import re
 import textwrap
 
 from intervalns.model.claims import REALS
+from intervalns.model.doubts import Doubt, Place
 from intervalns.model.exact import down, interval_text, outward, text
 from intervalns.model.messages import count
 from intervalns.render import dense, words
@@ -17,8 +17,6 @@ _HOW = {
     "traced": "traced by running it",
     "measured": "measured by running it, not proved",
 }
-_RUN_IT = "run the function itself, with `run`"
-_NAME_A_TABLE = "name the table that it should apply, with `schedule` or `coeffs`"
 
 
 def report(result: Audit, paths: list[str], verbose: bool = False) -> str:
@@ -56,18 +54,15 @@ def _verdict(result: Audit) -> str:
 
 def _opening(result: Audit, grave: list[Finding]) -> list[str]:
     """One line each, however long, so that the first three lines are the whole answer."""
-    if result.verdict == "undecided":
-        cause, *way_on = re.split(r"\. (?=[A-Z])", result.reason, maxsplit=1)
-        usual = _NAME_A_TABLE if result.subject and result.subject.how == "measured" else _RUN_IT
-        return [f"because: {cause}", f"remedy: {way_on[0] if way_on else usual}"]
+    if result.doubt and result.verdict == "undecided":
+        return [f"because: {result.doubt.why}", f"remedy: {result.doubt.remedy}"]
     if not grave:
         return ["Nothing unsafe was found.", "There is nothing to change."]
     return [f"{_label(grave[0])}: {grave[0].message}", f"remedy: {grave[0].remedy}"]
 
 
 def _label(finding: Finding) -> str:
-    said = finding.line is None or f"line {finding.line}" in finding.message
-    return f"{finding.severity} [{finding.code}]" + ("" if said else f" at line {finding.line}")
+    return f"{finding.severity} [{finding.code}]"
 
 
 def _wrap(line: str, indent: str) -> str:
@@ -112,9 +107,12 @@ def _band(band: Bound | Witness) -> str:
 
 
 def _rounded(roundings: tuple[Rounding, ...]) -> str:
-    rows = [(_band(band), f"{floats.dtype}, {floats.kernel.name}") for floats, band in roundings]
+    rows = [
+        (_band(band), f"{floats.dtype}, {floats.kernel.name} {condition}".rstrip())
+        for floats, band, condition in roundings
+    ]
     caveat = "for diagonal matrices only"
-    if any(floats.dtype == "fp32" for floats, _ in roundings):
+    if any(floats.dtype == "fp32" for floats, *_ in roundings):
         caveat += "; fp32 on a sample: the entries that are bf16 numbers"
     return "\n".join([*words.columns(rows), caveat])
 
@@ -147,23 +145,37 @@ def fields(result: Audit, paths: list[str]) -> dict[str, object]:
         "verdict": result.verdict,
         "scope": result.scope,
         "reason": result.reason or None,
+        "doubt": result.doubt and _doubt_fields(result.doubt),
         **(dict.fromkeys(PROFILE_KEYS) if profile is None else profile_fields(profile)),
         "table": result.table or None,
         "code": subject and subject._asdict(),
         "rounded": [_rounding_fields(each) for each in result.roundings],
-        "findings": [
-            {**vars(finding), "example": finding.example and finding.example._asdict()}
-            for finding in result.findings
-        ],
+        "findings": [_finding_fields(finding) for finding in result.findings],
         "certificates": paths,
     }
 
 
+def _place_fields(place: Place | None) -> dict[str, object]:
+    return {"file": place and place.file, "line": place and place.line}
+
+
+def _finding_fields(finding: Finding) -> dict[str, object]:
+    named = {key: value for key, value in vars(finding).items() if key != "place"}
+    example = finding.example and finding.example._asdict()
+    return {**named, **_place_fields(finding.place), "example": example}
+
+
+def _doubt_fields(doubt: Doubt) -> dict[str, object]:
+    code, place, cause, remedy = doubt
+    return {"code": code, **_place_fields(place), "cause": cause, "remedy": remedy}
+
+
 def _rounding_fields(rounding: Rounding) -> dict[str, object]:
-    floats, band = rounding
+    floats, band, condition = rounding
     return {
         "dtype": floats.dtype,
         "kernel": floats.kernel.name,
+        "condition": condition or None,
         "scope": words.scope(floats),
         "sigma": band.claim.sigma if isinstance(band, Bound) else None,
         "band": band.claim.band if isinstance(band, Bound) else None,

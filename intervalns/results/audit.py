@@ -5,6 +5,7 @@ from fractions import Fraction
 from typing import Any, Literal, NamedTuple, get_args
 
 from intervalns.model.claims import Certificate, Floats
+from intervalns.model.doubts import Doubt, Place
 from intervalns.model.kernels import NamedKernel
 from intervalns.model.schedule import Row
 from intervalns.results.bound import Bound
@@ -27,8 +28,9 @@ class Example(NamedTuple):
 class Finding:
     """What was found and what to do about it.
 
-    `sigma` is a singular value that shows it, as it enters the first step. For code, `line` is the
-    place, and `example` an input of the function. `reproduction` is a program that shows it.
+    `sigma` is a singular value that shows it, as it enters the first step. For code, `place` is the
+    line that the message names, and `example` an input of the function.
+    `reproduction` is a program that shows it.
     """
 
     code: str
@@ -36,9 +38,13 @@ class Finding:
     message: str
     remedy: str = ""
     sigma: Fraction | None = None
-    line: int | None = None
+    place: Place | None = None
     example: Example | None = None
     reproduction: str | None = None
+
+    @property
+    def line(self) -> int | None:
+        return None if self.place is None else self.place.line
 
 
 class Rounding(NamedTuple):
@@ -46,6 +52,8 @@ class Rounding(NamedTuple):
 
     floats: Floats
     band: Bound | Witness
+    condition: str = ""
+    """Which way of running the code it is for, if there are several."""
 
 
 class Subject(NamedTuple):
@@ -64,7 +72,7 @@ class Audit:
     """The findings, gravest first, and the figures of the rows.
 
     `scope` says whether they cover a whole iteration or only its table. `profile` is None if no
-    rows are known. If the code could not be followed, `reason` says why, and `table` has any rows
+    rows are known. If the code could not be followed, `doubt` says why, and `table` has any rows
     that were read all the same.
     """
 
@@ -74,8 +82,13 @@ class Audit:
     roundings: tuple[Rounding, ...] = ()
     subject: Subject | None = None
     strict: bool = False
-    reason: str = ""
+    doubt: Doubt | None = None
     table: tuple[Row, ...] = ()
+
+    @property
+    def reason(self) -> str:
+        """The doubt and its remedy, in words."""
+        return "" if self.doubt is None else str(self.doubt)
 
     @property
     def verdict(self) -> Literal["passed", "failed", "undecided"]:
@@ -83,7 +96,7 @@ class Audit:
         failing = ("error", "warning") if self.strict else ("error",)
         if any(finding.severity in failing for finding in self.findings):
             return "failed"
-        return "undecided" if self.reason else "passed"
+        return "undecided" if self.doubt else "passed"
 
     @property
     def passed(self) -> bool:
@@ -95,7 +108,7 @@ class Audit:
     def certificates(self) -> dict[str, Certificate | None]:
         """The certificates, under the names that they are saved with."""
         found = {} if self.profile is None else self.profile.certificates()
-        for number, (floats, band) in enumerate(self.roundings, 1):
+        for number, (floats, band, _) in enumerate(self.roundings, 1):
             if isinstance(band, Bound) and band.certificate not in found.values():
                 named = isinstance(floats.kernel, NamedKernel)
                 found[f"{floats.dtype}-{floats.kernel.name if named else number}"] = (

@@ -165,7 +165,7 @@ def test_a_measured_function_answers_for_its_own_dtype_and_shapes(script):
     fine = audit(run=script(cast="float()", **parts), coeffs=TIGHT)
     assert fine.passed and not codes(fine, "warning")
     turned = script(normalise=f"{FROBENIUS}; x = x.T if len(x) > len(x.T) else x", step=KERNEL)
-    assert "returns one of 12 x 48" in audit(run=turned, schedule="muon").reason
+    assert "returns a matrix of 12 x 48" in audit(run=turned, schedule="muon").reason
     picky = script(normalise="x = x * (1 / x.norm().item())")
     assert codes(audit(run=picky, schedule="muon"), "warning") == ["raises"]
 
@@ -211,7 +211,7 @@ def test_a_trace_that_is_not_the_real_output_is_not_used():
         return cubic(x, 12 if calls.count(x.shape) == 1 else 2)
 
     result = audit(warming_up)
-    assert result.verdict == "undecided" and "not that of its trace" in result.reason
+    assert result.verdict == "undecided" and result.doubt.code == "unconfirmed"
 
 
 def test_a_transpose_without_its_conjugate():

@@ -50,7 +50,7 @@ def rows_of(result):
 
 def bands_of(result):
     """Exact in floats, so they differ if one rounding does."""
-    return {(floats.dtype, band.claim.band) for floats, band in result.roundings}
+    return {(floats.dtype, band.claim.band) for floats, band, _ in result.roundings}
 
 
 def check_passed(text, result):

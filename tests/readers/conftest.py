@@ -26,7 +26,7 @@ def read(find):
 
     def table(spec, text):
         found = find(spec, text)
-        assert found.code is None
+        assert not found.codes
         return found.table
 
     return table

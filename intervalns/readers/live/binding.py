@@ -11,7 +11,7 @@ from intervalns.model.errors import InputError
 _COUNTS_STEPS = re.compile(r"(?i)(.*(steps|iters|iterations)|n(um)?_?(step|iter)|max_?iter|depth)")
 
 
-class Bound(NamedTuple):
+class Settled(NamedTuple):
     """`counter` is the parameter that counts the steps, if one does, and `value` is its value."""
 
     function: Callable[[Any], Any]
@@ -33,12 +33,12 @@ def innermost(function: Any) -> Any:
             return function
 
 
-def bind(function: Callable[..., Any], name: str, steps: int | None) -> Bound:
+def bind(function: Callable[..., Any], name: str, steps: int | None) -> Settled:
     """The function of the matrix alone."""
     try:
         parameters = inspect.signature(getattr(function, "forward", function)).parameters
     except ValueError:
-        return Bound(function)
+        return Settled(function)
     if all(each.kind in (each.KEYWORD_ONLY, each.VAR_KEYWORD) for each in parameters.values()):
         raise InputError(f"{name} must take the matrix as its first argument")
     matrix, *others = parameters.values()
@@ -55,9 +55,9 @@ def bind(function: Callable[..., Any], name: str, steps: int | None) -> Bound:
             "with the values that you use"
         )
     if counter is None:
-        return Bound(function)
+        return Settled(function)
     if steps is not None:
-        return Bound(partial(function, **{counter.name: steps}), counter.name, steps)
+        return Settled(partial(function, **{counter.name: steps}), counter.name, steps)
     if counter.default is counter.empty:
         raise InputError(f"{name} has no default for {counter.name}: give it, as in `steps=5`")
-    return Bound(function, counter.name, counter.default)
+    return Settled(function, counter.name, counter.default)

@@ -7,17 +7,14 @@ from collections.abc import Callable, Iterable
 from typing import Any, Protocol, cast
 
 from intervalns.graph.nodes import Dtype, Shape, Trace
-from intervalns.readers.live.lines import Lines
-from intervalns.readers.live.values import Array
+from intervalns.readers.live.places import Places
+from intervalns.readers.live.recording import Array
 
 _NAMES = ("torch", "jax", "numpy")
 
 
-class Framework(Protocol):
+class Adapter(Protocol):
     """What in_torch.py, in_jax.py and in_numpy.py each have."""
-
-    LARGE_SIZE: int
-    """The shorter side of the largest matrix that it traces in a moment."""
 
     def blank(self, shape: Shape, dtype: Dtype, device: str) -> Any:
         """A matrix to trace with, whose values do not matter."""
@@ -31,11 +28,11 @@ class Framework(Protocol):
     def runner(self, function: Callable[[Any], Any]) -> Callable[[Any], Any]:
         """The function as it is called for its real outputs."""
 
-    def trace(self, function: Callable[[Any], Any], argument: Any, lines: Lines) -> Trace: ...
+    def trace(self, function: Callable[[Any], Any], argument: Any, places: Places) -> Trace: ...
 
 
-def framework(name: str) -> Framework:
-    return cast(Framework, importlib.import_module(f"{__package__}.in_{name}"))
+def adapter(name: str) -> Adapter:
+    return cast(Adapter, importlib.import_module(f"{__package__}.in_{name}"))
 
 
 def candidates(function: Any) -> tuple[list[str], list[str]]:

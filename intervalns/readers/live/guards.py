@@ -12,15 +12,14 @@ from typing import NoReturn
 
 import numpy as np
 
-from intervalns.graph.nodes import Unreadable
-from intervalns.model.errors import Undecided
+from intervalns.model.doubts import unreadable
 
 MAX_CPU_SECONDS = 30
 
 
 class _NoInput(io.StringIO):
     def read(self, size: int | None = -1, /) -> NoReturn:
-        raise Unreadable("it reads standard input. Pass that value as an argument")
+        raise unreadable("run-time", None, "reads standard input", "pass that value as an argument")
 
     readline = read
 
@@ -87,7 +86,8 @@ def _time_limit() -> Iterator[None]:
     try:
         yield
     except _OutOfTime:
-        raise Undecided(f"one call is past the limit of {MAX_CPU_SECONDS} CPU seconds") from None
+        cause = f"is past the limit of {MAX_CPU_SECONDS} CPU seconds for one call"
+        raise unreadable("limit", None, cause) from None
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, before)

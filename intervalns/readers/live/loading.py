@@ -13,7 +13,7 @@ from intervalns.model.errors import InputError
 from intervalns.model.files import split_name
 from intervalns.model.messages import quote
 from intervalns.readers.live import guards
-from intervalns.readers.live.lines import Lines
+from intervalns.readers.live.places import Places
 
 _MOST_LISTED = 8
 
@@ -80,7 +80,7 @@ def _cause(place: str, error: BaseException) -> str:
     if isinstance(error, ModuleNotFoundError):
         return f"{error}. Run intervalns in the environment that the code runs in"
     return (
-        f"{Lines(str(Path(place).absolute())).raised(error)}. Importing runs the top level of a "
+        f"{Places(str(Path(place).absolute())).refusal(error)}. Importing runs the top level of a "
         'file: put a script\'s work under if __name__ == "__main__"'
     )
 

@@ -3,18 +3,17 @@
 import ast
 
 from intervalns.graph.iteration import iteration_of
-from intervalns.graph.nodes import ancestors
+from intervalns.graph.nodes import ancestors, signature
+from intervalns.model.doubts import Doubt
 from intervalns.model.errors import InputError, IntervalnsError
 from intervalns.model.messages import count
-from intervalns.readers.python.code import StaticCode
-from intervalns.readers.python.memory import Memory
+from intervalns.readers.python import interpreter
+from intervalns.readers.python.entry import StaticCode
 from intervalns.readers.python.outline import Outline, Part
-from intervalns.readers.python.program import Call, Program
 from intervalns.readers.python.signs import called, is_norm, is_product
-from intervalns.readers.python.source import Source
-from intervalns.readers.python.tracer import signature
+from intervalns.readers.python.walk import Start, Walk
+from intervalns.readers.tables.budget import Budget
 from intervalns.readers.tables.survey import Survey
-from intervalns.readers.tables.values import Budget, Unknown
 
 MAX_ITERATIONS = 20
 
@@ -26,21 +25,21 @@ _INVERSE_ROOT = (
 
 
 class Candidates:
-    def __init__(self, text: str, name: str | None, steps: int | None) -> None:
-        budget = Budget()
-        self.outline = outline = Outline(Source(text, budget))
-        self.name, self.steps = name, steps
+    def __init__(
+        self, outline: Outline, budget: Budget, backend: str, name: str | None, steps: int | None
+    ) -> None:
+        self.outline, self._budget, self.name, self.steps = outline, budget, name, steps
         self.named = [part for part in outline.parts.values() if name and _answers(part, name)]
         self.cores = [part for part in (*outline.loops, *outline.unrolled) if not part.replaced]
         self._callers = {core: self._normalising_callers(core) for core in outline.loops}
         callers = {caller for each in self._callers.values() for caller in each}
-        self.program = Program(outline, Memory(budget), {*self.cores, *callers, *self.named})
-        self._end = self.program.walk()
+        state = interpreter.start(outline.source, budget, backend)
+        self.walk = Walk(outline, state, {*self.cores, *callers, *self.named})
 
     def survey(self, near: str = "") -> Survey:
         """The file's tables, or those within a function and around it."""
-        self.program.memory.restore(self._end)
-        return self.program.offers.survey(near)
+        self.walk.state.restart(self.walk.end, self.walk, self._budget)
+        return self.walk.survey(near)
 
     def code(self) -> StaticCode | None:
         """The one iteration that is meant, or None if a table is."""
@@ -60,20 +59,20 @@ class Candidates:
         codes = [code for code in found.values() if self._is_real(code)]
         polar = [code for code in codes if not self._is_inverse_root(code)]
         for code in codes if not polar else ():
-            code.failure = Unknown(code.line, _INVERSE_ROOT)
+            code.give_up(Doubt("form", code.at(code.line), _INVERSE_ROOT))
         evident = [code for code in polar if code.probe or self.outline.is_evident(code.part)]
         distinct: dict[object, StaticCode] = {}
         for code in evident or polar or codes[:1]:
-            distinct.setdefault(signature(code.probe) if code.probe else code, code)
+            distinct.setdefault(signature(code.probe.output) if code.probe else code, code)
         if len(distinct) > 1:
             lines = [f"  {_listed(code)}" for code in distinct.values()]
             heading = "found several iterations. Choose one as FILE:NAME or FILE:LINE"
             raise InputError("\n".join([heading, *lines]))
         return next(iter(distinct.values()), None)
 
-    def _calls(self, part: Part) -> list[Call]:
+    def _calls(self, part: Part) -> list[Start]:
         """Its calls; or if the name is a caller's, those that this caller makes."""
-        calls, named = self.program.calls[part.node], {each.node for each in self.named}
+        calls, named = self.walk.starts[part.node], {each.node for each in self.named}
         if not named or part in self.named:
             return calls
         inside = {each.node for each in self.outline.parts.values() if each.outer in self.named}
@@ -82,15 +81,15 @@ class Candidates:
     def _entries(self, core: Part) -> list[StaticCode]:
         """The function itself, or the callers that normalise for it."""
         anchors = self.outline.loops.get(core, [])
-        code = StaticCode(self.outline, core, anchors, self._calls(core), self.steps)
+        code = StaticCode(self.walk, core, anchors, self._calls(core), self.steps)
         if not _needs_norm(code) if code.probe else self.outline.has(core.nodes, is_norm):
             return [code]
         callers = [
             StaticCode(
-                self.outline,
+                self.walk,
                 part,
                 calls,
-                self._calls(part) or self.program.calls[part.node],
+                self._calls(part) or self.walk.starts[part.node],
                 self.steps,
             )
             for part, calls in self._callers.get(core, {}).items()
@@ -152,8 +151,8 @@ def _steps(code: StaticCode) -> int | None:
 
 def _listed(code: StaticCode) -> str:
     about = ""
-    if code.failure:
-        about = f": cannot be followed, as line {code.failure.line} {code.failure.reason}"
+    if code.doubt:
+        about = f": cannot be followed, as {code.doubt.why}"
     elif steps := _steps(code):
         about = f": {count(steps, 'step')}"
     return f"{code.part.name or '(no function)'} (line {code.part.line}){about}"

@@ -1,121 +1,221 @@
-"""Calls of what the file does not define, as far as they are followed."""
+"""Calls of what the file does not define: as far as they are followed, and what the rest may do."""
 
-from intervalns.graph.nodes import Refuses
-from intervalns.readers.python import arrays, library, subscripts
-from intervalns.readers.python.calls import REST
-from intervalns.readers.python.objects import (
-    UNSET,
+import re
+from dataclasses import replace
+
+from intervalns import operations
+from intervalns.model.doubts import Doubt
+from intervalns.operations.cells import UNSET
+from intervalns.operations.tensors import Tensor
+from intervalns.readers.python import arrays, containers, higher, library, names, operators
+from intervalns.readers.python.state import FAILURES, REST, Call, State
+from intervalns.readers.python.values import (
     Dict,
+    Function,
+    Inexact,
     Instance,
     List,
+    MadeFrom,
     Method,
+    Namespace,
+    Partial,
     Scope,
     Super,
+    Unknown,
+    Value,
     as_default,
-)
-from intervalns.readers.python.tensors import Tensor
-from intervalns.readers.python.unfollowed import Site, Unfollowed
-from intervalns.readers.python.unknowns import (
-    Inexact,
-    Namespace,
     derived,
+    failed,
+    held,
+    is_passed,
     name_of,
+    some,
+    unknown,
 )
-from intervalns.readers.tables.values import Unknown, Value, is_passed
+from intervalns.readers.tables.shapes import names_table
+
+_OF_ARRAYS = {"float", "abs", "len", "max", "math.sqrt"}
+_REPORTS = re.compile(r"p?print\w*|log\w*|info|debug|warn|warning|error|dump|save|write|assert\w+")
+_GROWS = {"append", "extend", "insert", "update", "setdefault"}
+_CHANGES = re.compile(
+    r"pop|popitem|remove|clear|sort|reverse|fill|put|resize|itemset"
+    r"|_?[a-z]\w*_|__(?:set|del)item__|__i(?:add|mul)__"
+)
+_QUERIES = {"len", "isinstance", "hasattr", "str", "repr", "type", "range", "int", "float"}
+_REORDERS = {"enumerate", "iter", "list", "tuple", "zip", "min", "items", "values", "copy"}
+_TAKES_ITEM = {"get", "pop", "next"}
+_LAYOUT = {"stride", "is_contiguous", "data_ptr", "element_size", "get_device"}
 
 
-class Foreign(Unfollowed):
-    def foreign(
-        self, callee: Value, args: list[Value], keywords: dict[str, Value], line: int, used: bool
-    ) -> Value:
-        method = callee if isinstance(callee, Method) else Method(None, name_of(callee))
+def apply(state: State, call: Call) -> Value:
+    callee = call.callee
+    method = callee if isinstance(callee, Method) else Method(None, name_of(callee))
+    try:
+        if REST in call.keywords:
+            raise Inexact(call.keywords[REST])
+        if callee is method:
+            return _method(state, method.owner, method.name, call)
+        if isinstance(callee, Unknown) and callee.doubt.code != "run-time":
+            raise Inexact(callee)
+        return _function(state, method.name, call)
+    except FAILURES as error:
+        return _unfollowed(state, method, call, error)
+
+
+def _function(state: State, name: str, call: Call) -> Value:
+    _, args, keywords, at, _ = call
+    if (result := higher.apply(state, name, call)) is not UNSET:
+        return result
+    match name, args:
+        case "torch.set_default_dtype" | "torch.set_default_tensor_type", [dtype]:
+            known = dtype if operators.dtype_of(dtype) else unknown(at, "sets the default dtype")
+            state.memory.write(state.default_dtypes.cell("torch"), known, at)
+            return None
+        case "jax.config.update", ["jax_enable_x64", switch] if switch is not False:
+            wide = unknown(at, "switches JAX to float64, which is not followed", "operation")
+            state.memory.write(state.default_dtypes.cell("JAX"), wide, at)
+            return None
+        case "exec", _:
+            state.memory.forget(state.module, at)
+        case "globals" | "locals" | "vars", []:
+            return Namespace(
+                unknown(at).doubt, (state.module if name == "globals" else state.scope,)
+            )
+        case "setattr", [owner, str(key), value]:
+            names.set_attribute(state, owner, key, value, at)
+            return None
+        case "setattr" | "delattr", [Scope() as owner, *_]:
+            for scope in [owner, *(owner.of.lineage() if isinstance(owner, Instance) else [])]:
+                state.memory.forget(scope, at)
+        case "getattr", [Scope() | Unknown() as owner, str(key), *default]:
+            value = names.attribute(state, owner, key, at)
+            return as_default(default[0], at) if default and is_passed(value) else value
+        case "functools.partial", [function, *given]:
+            state.watcher.made(made := Partial(function, tuple(given), keywords), at)
+            return made
+        case "types.SimpleNamespace" | "argparse.Namespace", []:
+            return state.memory.new_record(keywords, at)
+        case "dataclasses.field", [] if "default_factory" in keywords:
+            return state.apply(Call(keywords["default_factory"], [], {}, at))
+        case "dataclasses.field", [] if "default" in keywords:
+            return keywords["default"]
+        case "einops.pack" | "einops.unpack", _ if not keywords:
+            return arrays.packing(state, name, args, at)
+        case _ if name in _OF_ARRAYS and operations.leading(args) and not keywords:
+            return arrays.builtin(state, name, args, at)
+        case _ if arrays.package_of(state, name) and name != "numpy.prod":
+            return arrays.apply(state, name, args, at, keywords)
+    return library.function(name, args, keywords, state.memory, at)
+
+
+def _method(state: State, owner: Value, name: str, call: Call) -> Value:
+    _, args, keywords, at, _ = call
+    match owner, name, args:
+        case Tensor(), _, _:
+            return arrays.apply(state, f".{name}", [owner, *args], at, keywords)
+        case Super(instance), "__init__", [params, *rest]:
+            if isinstance(defaults := keywords.get("defaults", next(iter(rest), None)), Dict):
+                _start_optimizer(state, instance, params, defaults, call)
+            return None
+        case Instance(), "register_buffer", [str(key), value]:
+            names.set_attribute(state, owner, key, value, at)
+            return None
+        case Instance() as record, "_replace", []:
+            return state.memory.new_record(record.values() | keywords, at, record.of)
+        case _, "add_argument", [*_, str(flag)]:
+            key = str(keywords.get("dest", flag.lstrip("-").replace("-", "_")))
+            value = keywords.get("default")
+            if not (library.COUNTS.search(key) and isinstance(value, int)):
+                value = unknown(at, "takes it from the command line")
+            names.gather(state, state.fields, key, value, at)
+        case _, "parse_args", _:
+            return unknown(at, "takes it from the command line", passed=True)
+        case Dict(group=True) as group, "get", [str(key), *default]:
+            value = names.setting(state, group, key, at)
+            return as_default(default[0], at) if default and is_passed(value) else value
+        case Unknown(passed=True), "get", [str(), value] if value not in (0, None):
+            return as_default(value, at)
+        case Unknown(), "setdefault", [str(key), value]:
+            names.gather(state, state.stores, key, as_default(value, at), at)
+            return derived(at, [owner], [owner, value])
+        case Dict() as mapping, "update", []:
+            more = state.memory.new_dict(keywords, at)
+            return containers.dict_method(mapping, name, [more], state.memory, at)
+        case List() as items, _, _ if not keywords:
+            return containers.list_method(items, name, args, state.memory, at)
+        case Dict() as mapping, _, _ if not keywords:
+            return containers.dict_method(mapping, name, args, state.memory, at)
+        case str(text), _, _ if not keywords:
+            return containers.text_method(text, name, args)
+    raise Inexact
+
+
+def _start_optimizer(
+    state: State, instance: Instance, params: Value, defaults: Dict, call: Call
+) -> None:
+    """What torch's `Optimizer.__init__` does: each parameter group gets the defaults."""
+    given = [part for part in state.memory.within(params) if isinstance(part, Dict)]
+    groups = []
+    for each in given[::-1] or [defaults]:
+        groups.append(group := Dict(defaults.lines | each.lines, group=True))
         try:
-            if REST in keywords:
-                raise Inexact(keywords[REST])
-            if callee is method:
-                return self._method(method.owner, method.name, args, keywords, line)
-            if not method.name and isinstance(callee, Unknown) and callee.reason != Unknown.reason:
-                raise Inexact(callee)
-            return self._function(method.name, args, keywords, line)
-        except (Inexact, Refuses) as error:
-            site = Site(method.name, method.owner, args, keywords, line)
-            return self.unfollowed(site, error, used)
+            settings: Value = operators.entries(defaults) | operators.entries(each)
+        except Inexact as error:
+            settings = failed(call.at, error, [], [])
+        state.memory.write(group, settings, call.at)
+    listed = state.memory.new_list(groups, call.at)
+    names.set_attribute(state, instance, "defaults", defaults, call.at)
+    names.set_attribute(state, instance, "param_groups", listed, call.at)
 
-    def _function(
-        self, name: str, args: list[Value], keywords: dict[str, Value], line: int
-    ) -> Value:
-        if (result := self.higher_order(name, args, keywords, line)) is not UNSET:
-            return result
-        if name == "numpy.sqrt" and not isinstance(next(iter(args), None), arrays.Array):
-            name = "math.sqrt"
-        if name in arrays.BUILTINS and any(isinstance(arg, Tensor) for arg in args):
-            return arrays.builtin(name, args, self.memory, line)
-        if name in ("einops.pack", "einops.unpack") and not keywords:
-            return arrays.packing(name, args, self.memory, line)
-        if arrays.framework_of(name):
-            return arrays.function(name, args, keywords, self.memory, line)
-        module = self.scope
-        while module.parent:
-            module = module.parent
-        match name, args:
-            case "exec", _:
-                self.memory.forget(module, line, "may replace it")
-            case "globals" | "locals" | "vars", []:
-                return Namespace(line, holds=(module if name == "globals" else self.scope,))
-            case "setattr", [owner, str(key), value]:
-                return self.set_attribute(owner, key, value, line)
-            case "setattr" | "delattr", [Scope() as owner, *_]:
-                for scope in [owner, *(owner.of.lineage() if isinstance(owner, Instance) else [])]:
-                    self.memory.forget(scope, line, "may replace it")
-            case "getattr", [owner, str(key), *default] if isinstance(owner, Scope | Unknown):
-                value = self.attribute(owner, key, line)
-                return as_default(default[0], line) if default and is_passed(value) else value
-            case "types.SimpleNamespace" | "argparse.Namespace", []:
-                return self.memory.new_record(keywords, line)
-            case "dataclasses.field", [] if "default_factory" in keywords:
-                return self.apply(keywords["default_factory"], [], {}, line)
-            case "dataclasses.field", [] if "default" in keywords:
-                return keywords["default"]
-        return library.function(name, args, keywords, self.memory, line)
 
-    def _method(
-        self, owner: Value, name: str, args: list[Value], keywords: dict[str, Value], line: int
-    ) -> Value:
-        if isinstance(owner, arrays.Array):
-            return arrays.method(owner, name, args, keywords, self.memory, line)
-        match owner, name, args:
-            case Super(instance), "__init__", [params, *rest]:
-                if isinstance(defaults := keywords.get("defaults", rest and rest[0]), Dict):
-                    self.start_optimizer(instance, params, defaults, line)
-                return None
-            case Instance(), "register_buffer", [str(key), value]:
-                return self.set_attribute(owner, key, value, line)
-            case Instance(), "_replace", []:
-                values = {key: cell.value for key, cell in owner.cells.items()}
-                return self.memory.new_record(values | keywords, line, owner.of)
-            case _, "add_argument", [*_, str(flag)]:
-                key = str(keywords.get("dest", flag.lstrip("-").replace("-", "_")))
-                value = keywords.get("default")
-                if not (library.COUNTS.search(key) and isinstance(value, int)):
-                    value = Unknown(line, "takes it from the command line")
-                self.gather(self.fields, key, value, line)
-            case _, "parse_args", _:
-                return Unknown(line, "takes it from the command line", passed=True)
-            case Dict(group=True), "get", [str(key), *default]:
-                value = self.setting(owner, key, line)
-                return as_default(default[0], line) if default and is_passed(value) else value
-            case Unknown(passed=True), "get", [str(), default] if default not in (0, None):
-                return as_default(default, line)
-            case Unknown(), "setdefault", [str(key), value]:
-                self.store_anywhere(key, as_default(value, line), line)
-                return derived(line, [owner], [owner, value])
-            case Dict(), "update", []:
-                args = [self.memory.new_dict(keywords, line)]
-                return subscripts.dict_method(owner, name, args, self.memory, line)
-        if isinstance(owner, List) and not keywords:
-            return subscripts.list_method(owner, name, args, self.memory, line)
-        if isinstance(owner, Dict) and not keywords:
-            return subscripts.dict_method(owner, name, args, self.memory, line)
-        if isinstance(owner, str) and not keywords:
-            return subscripts.text_method(owner, name, args)
-        raise Inexact
+def _unfollowed(state: State, method: Method, call: Call, error: Exception) -> Unknown:
+    """The result, with whom to blame for it. Whatever the call may change is given up."""
+    owner, short, at = method.owner, method.name.rpartition(".")[2], call.at
+    given = [owner, *call.args, *call.keywords.values()]
+    result = state.not_followed(error, at, given, _shared(state, method, call))
+    is_plain = isinstance(error, Inexact) and not error.cause and result.doubt.code == "run-time"
+    if is_plain and short not in {*_QUERIES, *_REORDERS, *_TAKES_ITEM, "getattr"}:
+        doubt = result.doubt if isinstance(owner, Unknown) else unknown(at).doubt
+        if any(isinstance(value, Tensor) for value in given):
+            what = (
+                f"{method.name}, which is not in this file"
+                if method.name
+                else "an unknown function"
+            )
+            doubt = Doubt("operation", at, f"calls {what}")
+        result = replace(result, doubt=doubt, passed=False)
+    if short in _LAYOUT:
+        result = replace(result, of_matrix=False)
+    for target in _changed(state, method, call):
+        added = given[1:] if short in _GROWS else []
+        names.change(state, target, at, added, result.doubt if state.memory.tracing else None)
+    return result
+
+
+def _shared(state: State, method: Method, call: Call) -> list[Value]:
+    """What the result may be, or is made from."""
+    owner, first, contents = method.owner, next(iter(call.args), None), state.memory.contents
+    short = method.name.rpartition(".")[2]
+    if method.name in _QUERIES:
+        return []
+    if short in _TAKES_ITEM:
+        return [*contents(owner or first, first), *call.args[1:]]
+    if short in _REORDERS:
+        return [some(item for each in (owner, *call.args) for item in contents(each))]
+    # A view of an array, or a wrapper of a function.
+    parts = [x for x in held([owner, first]) if isinstance(x, Tensor | Function | Partial)]
+    return [*parts, MadeFrom((owner, first))]
+
+
+def _changed(state: State, method: Method, call: Call) -> list[Value]:
+    """A call whose result is used is taken to change nothing, unless its name says it does."""
+    short = method.name.rpartition(".")[2]
+    if short in _GROWS or _CHANGES.fullmatch(short):
+        return call.args[:1] if method.owner is None else [method.owner]
+    if "out" in call.keywords:
+        return [call.keywords["out"]]
+    harmless = method.name in _QUERIES or _REPORTS.fullmatch(short)
+    if call.used or harmless or isinstance(method.owner, Super | Tensor):
+        return []
+    given = [*call.args, *(v for key, v in call.keywords.items() if not names_table(key))]
+    return [*given, *(part for value in given for part in state.memory.contents(value))]

@@ -1,43 +1,36 @@
-"""The state of a program, which can be rewound, and what is left of it after a doubtful branch."""
+"""The values of a program that can change, and what is left of them after a doubtful branch."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from typing import NamedTuple
 
-from intervalns.graph.nodes import Node
-from intervalns.readers.python.objects import (
-    UNSET,
-    Cell,
+from intervalns.graph.nodes import Node, signature
+from intervalns.model.doubts import Doubt, Place, Unreadable
+from intervalns.operations.cells import UNSET, Cell, Journal, Version
+from intervalns.operations.spellings import Name, dtype_named
+from intervalns.operations.tensors import WIDTH, Storage, Tensor
+from intervalns.readers.python.values import (
     Class,
     Dict,
+    Entries,
     Function,
-    Instance,
-    List,
-    Scope,
-)
-from intervalns.readers.python.tensors import (
-    WIDTH,
-    Constants,
-    Diagonal,
-    Framework,
-    Tensor,
-    dtype_of,
-)
-from intervalns.readers.python.unknowns import (
     Imported,
-    Inexact,
+    Instance,
+    Key,
+    Keywords,
+    List,
     MadeFrom,
-    NotFollowed,
+    Scope,
+    Unknown,
+    Value,
     held,
-    inherited,
+    is_passed,
+    most_telling,
     some,
+    unknown,
 )
-from intervalns.readers.tables.values import Budget, Unknown, Value, is_passed
-
-State = dict[Cell, tuple[Value, int]]
-"""The values of some cells, each with its line."""
-
-Outcome = tuple[State, Value]
+from intervalns.readers.tables.budget import Budget
 
 _SEQUENCES_HELD = 4
 """Past this, an unknown value holds one sequence with the items of them all."""
@@ -46,158 +39,142 @@ _SEQUENCES_HELD = 4
 class Stop(Exception):
     """A path through the code ends: it jumps elsewhere, or it raises on the line `raised`."""
 
-    def __init__(self, raised: int | None = None) -> None:
+    def __init__(self, raised: Place | None = None) -> None:
         self.raised = raised
 
 
-class Memory:
-    """Every write goes through here and is logged. `tracing` is set once there is an input."""
+class Outcome(NamedTuple):
+    """Where a path ends: the last write to each cell that it changed, and its result."""
+
+    values: dict[Cell[Value], tuple[Value, Place]]
+    arrays: dict[Storage, tuple[Node | Doubt, Place]]
+    result: Value
+
+
+class Memory(Journal):
+    """`tracing` is set once there is an input."""
 
     def __init__(self, budget: Budget) -> None:
-        self.budget = budget
-        self.log: list[tuple[Cell, Value, int]] = []
-        self.tracing = False
-        self.narrowed: set[int] = set()
+        super().__init__()
+        self.budget, self.tracing = budget, False
+        self.narrowed: set[Place] = set()
         """The lines that choose a dtype at run time, where the narrowest was taken."""
 
-    def write(self, cell: Cell, value: Value, line: int) -> None:
-        self.log.append((cell, cell.value, cell.line))
-        cell.value, cell.line = value, line
-
-    def new_list(self, items: Iterable[Value], line: int) -> List:
-        self.write(made := List(), tuple(items), line)
+    def new_list(self, items: Iterable[Value], at: Place) -> List:
+        self.write(made := List(), tuple(items), at)
         return made
 
     def new_dict(
-        self, entries: dict[Value, Value], line: int, lines: Mapping[Value, int] = {}
+        self, entries: Entries | Keywords, at: Place, lines: Mapping[Key, int] = {}
     ) -> Dict:
         self.budget.spend(len(entries) // 4)
-        self.write(made := Dict(lines, group=False), entries, line)
+        self.write(made := Dict(lines, group=False), dict(entries.items()), at)
         return made
 
-    def new_tensor(self, node: Node, framework: Framework) -> Tensor:
-        self.write(memory := Cell(), node, node.line)
-        return Tensor(memory, node.shape, node.dtype, framework)
-
-    def new_record(self, values: dict[str, Value], line: int, of: Class | None = None) -> Instance:
+    def new_record(self, values: Keywords, at: Place, of: Class | None = None) -> Instance:
         record = Instance(of.name if of else "", of=of or Class(""))
         for name, value in values.items():
-            self.write(record.cell(name), value, line)
+            self.write(record.cell(name), value, at)
         return record
 
-    def since(self, mark: int) -> State:
-        """The cells written since the log had that length."""
-        self.budget.spend((len(self.log) - mark) // 16)
-        return {cell: (cell.value, cell.line) for cell, _, _ in self.log[mark:]}
+    def outcome(self, start: Version, result: Value) -> Outcome:
+        outcome, writes = Outcome({}, {}, result), self.since(start)
+        self.budget.spend(len(writes) // 16)
+        for cell in dict.fromkeys(write.cell for write in reversed(writes)):
+            if isinstance(cell, Storage) and cell.value is not UNSET:
+                outcome.arrays[cell] = cell.value, cell.place
+            elif cell.value is not UNSET:
+                outcome.values[cell] = cell.value, cell.place
+        return outcome
 
-    def rewind(self, mark: int) -> None:
-        for cell, value, line in reversed(self.log[mark:]):
-            cell.value, cell.line = value, line
-        del self.log[mark:]
-
-    def restore(self, state: State) -> None:
-        self.log.clear()
-        for cell, (value, line) in state.items():
-            cell.value, cell.line = value, line
-
-    def fork(self, doubt: Unknown, *paths: Callable[[], Value]) -> Value:
+    def fork(self, why: Unknown, *paths: Callable[[], Value]) -> Value:
         """Take each path from the present state, and keep what those that go on agree about."""
-        mark, outcomes, stops = len(self.log), [], []
+        start, outcomes, stops = self.now, [], []
         for path in paths:
             try:
-                result = path()
-                outcomes.append((self.since(mark), result))
+                outcomes.append(self.outcome(start, path()))
             except Stop as stop:
-                if stop.raised and self.tracing and doubt.cause == "data":
-                    raise NotFollowed(doubt) from None
+                if stop.raised and self.tracing and why.of_matrix:
+                    raise Unreadable(why.doubt) from None
                 stops.append(stop)
-            self.rewind(mark)
+            self.go_to(start)
         if not outcomes:
-            raise min(stops, key=lambda stop: stop.raised or 0)
-        return self.merge(mark, outcomes, doubt)
+            raise min(stops, key=lambda stop: stop.raised is not None)
+        return self.merge(start, outcomes, why)
 
-    def merge(self, mark: int, outcomes: Sequence[Outcome], doubt: Unknown) -> Value:
-        """Go on from any one of these outcomes, which all started at the mark."""
-        self.rewind(mark)
-        choices: dict[Cell, list[Value]] = {}
-        lines = {cell: line for state, _ in outcomes for cell, (_, line) in state.items()}
-        for cell, line in lines.items():
-            values = [state[cell][0] if cell in state else cell.value for state, _ in outcomes]
-            values = [value for value in values if value is not UNSET] or [UNSET]
-            self.write(cell, values[0], line)
-            if len(values) > 1:
-                choices[cell] = values
-        for cell, values in choices.items():
-            cell.value = self.either(values, doubt)
-        return self.either([result for _, result in outcomes], doubt)
+    def merge(self, start: Version, outcomes: Sequence[Outcome], why: Unknown) -> Value:
+        """Go on from any one of these outcomes, which all began at `start`."""
+        self.go_to(start)
+        for storage, (_, at) in {s: w for each in outcomes for s, w in each.arrays.items()}.items():
+            contents = {each.arrays.get(storage, (storage.value,))[0] for each in outcomes}
+            content, *others = (each for each in contents if each is not UNSET)
+            self.write(storage, why.doubt if others else content, at)
+        for cell, (_, at) in {c: w for each in outcomes for c, w in each.values.items()}.items():
+            values = [each.values.get(cell, (cell.value,))[0] for each in outcomes]
+            self.write(cell, self.either([each for each in values if each is not UNSET], why), at)
+        return self.either([each.result for each in outcomes], why)
 
-    def either(self, values: Sequence[Value], doubt: Unknown) -> Value:
+    def either(self, values: Sequence[Value], why: Unknown) -> Value:
         """One of several values."""
-        first = values[0]
+        if all(same(values[0], value) for value in values[1:]):
+            return values[0]
         self.budget.spend()
-        if all(same(first, value) for value in values[1:]):
-            return first
-        if all(type(value) is dict for value in values):
-            keys = {key: None for value in values for key in value}
-            return {key: self.either([v.get(key, doubt) for v in values], doubt) for key in keys}
-        if doubt.cause == "branch" and (narrowest := _narrowest(values)):
-            self.narrowed.add(doubt.line)
+        if len(dicts := [value for value in values if isinstance(value, dict)]) == len(values):
+            keys = {key: None for entries in dicts for key in entries}
+            return {key: self.either([each.get(key, why) for each in dicts], why) for key in keys}
+        if why.doubt.code == "branch" and why.doubt.place and (narrowest := _narrowest(values)):
+            if isinstance(narrowest, Imported):
+                return replace(narrowest, chosen_at=why.doubt.place)
+            self.narrowed.add(why.doubt.place)
             return narrowest
         holds = held(values)
         self.budget.spend(len(holds) // 8)
         if len(sequences := [each for each in holds if isinstance(each, tuple)]) > _SEQUENCES_HELD:
             others = (each for each in holds if not isinstance(each, tuple))
             holds = (*others, some(item for each in sequences for item in each))
-        if doubt.cause == "branch" and all(map(_is_dtype, values)):
-            return replace(doubt, holds=holds, passed=False, cause="dtype")
-        unknown = [v for v in values if isinstance(v, Unknown) and not isinstance(v, Imported)]
-        if len(unknown) == len(values) or (self.tracing and not all(map(is_passed, unknown))):
-            blamed = min(unknown, key=lambda each: (not each.cause, each.passed))
-            return Unknown(blamed.line, blamed.reason, holds, blamed.passed, inherited(blamed))
+        unknowns = [value for value in values if type(value) is Unknown]
+        if len(unknowns) == len(values) or (self.tracing and not all(map(is_passed, unknowns))):
+            return replace(most_telling(unknowns), holds=holds)
         # A switch that a caller's value sets is the caller's choice too.
         switch = all(v is None or isinstance(v, bool) or is_passed(v) for v in values)
-        return replace(doubt, holds=holds, passed=doubt.passed and switch)
+        return Unknown(why.doubt, holds, why.passed and switch, why.of_matrix)
 
     def contents(self, value: Value, key: Value = None) -> tuple[Value, ...]:
         """What an item of a value may be; of a dict, the item under that key, if one is given."""
         items: list[Value] = []
         for whole in held([value]):
-            for part in held([whole.value]) if isinstance(whole, List | Dict) else [whole]:
+            for part in held([inside(whole)]) if isinstance(whole, List | Dict) else [whole]:
                 if isinstance(part, dict):
                     items += [part.get(key)] if isinstance(key, str) else part.values()
-                elif isinstance(part, tuple | Tensor | Constants) and not isinstance(key, str):
+                elif isinstance(part, tuple | Tensor) and not isinstance(key, str):
                     items += part if isinstance(part, tuple) else [part]
         self.budget.spend(len(items) // 8)
         return tuple(item for item in held(items) if not isinstance(item, MadeFrom))
 
     def spoil(
-        self, target: Value, line: int, added: Sequence[Value] = (), reason: str = ""
+        self, target: Value, at: Place, added: Sequence[Value] = (), doubt: Doubt | None = None
     ) -> None:
         """Give up on a value that a line may change in place, perhaps by putting others into it."""
-        changed = Unknown(line, reason or "may change it in place")
-        if isinstance(target, Unknown) and target.cause == "count":
-            changed = replace(target, holds=())
+        if isinstance(target, Unknown) and target.doubt.code == "count":
+            doubt = target.doubt
+        doubt = doubt or Doubt("run-time", at, "may change it in place")
         for part in held([target]):
-            if isinstance(part, Diagonal):
-                part = part.matrix
             if isinstance(part, Dict):
-                self.write(part, replace(changed, holds=held([part.value, some(added)])), line)
+                self.write(part, Unknown(doubt, held([inside(part), some(added)])), at)
             elif isinstance(part, List):
-                items = [
-                    *self.contents(part),
-                    *added,
-                    *(x for a in added for x in self.contents(a)),
-                ]
-                self.write(part, replace(changed, holds=(some(items),)), line)
-            elif isinstance(part, Tensor | Constants):
-                self.write(part.memory, changed, line)
+                inner = (item for each in added for item in self.contents(each))
+                items = some([*self.contents(part), *added, *inner])
+                self.write(part, Unknown(doubt, (items,)), at)
+            elif isinstance(part, Tensor):
+                self.write(part.storage, doubt, at)
 
-    def forget(self, scope: Scope, line: int, reason: str) -> None:
+    def forget(self, scope: Scope, at: Place, cause: str = "may replace it") -> None:
         """Give up on a scope's variables, except its functions, classes and imports."""
         self.budget.spend(len(scope.cells))
-        for cell in scope.cells.values():
-            if cell.value is not UNSET and not isinstance(cell.value, Function | Class | Imported):
-                self.write(cell, Unknown(line, reason, held([cell.value])), cell.line)
+        for name, value in scope.values().items():
+            if not isinstance(value, Function | Class | Imported):
+                cell = scope.cell(name)
+                self.write(cell, replace(unknown(at, cause), holds=held([value])), cell.place)
 
     def within(self, value: Value) -> Iterator[Value]:
         """The value, and all that it may be or contain."""
@@ -209,7 +186,7 @@ class Memory:
             yield value
             parts: Sequence[Value] = ()
             if isinstance(value, List | Dict):
-                parts = [value.value]
+                parts = [inside(value)]
             elif isinstance(value, Unknown):
                 parts = value.holds
             elif isinstance(value, tuple | dict):
@@ -218,17 +195,21 @@ class Memory:
             stack += [part for part in parts if not isinstance(part, int | Fraction | str)]
 
 
-def same(one: Value, other: Value, depth: int = 0) -> bool:
+def inside(container: List | Dict) -> Value:
+    """Its items or entries. One that was made on a path that was left has none."""
+    return () if container.value is UNSET else container.value
+
+
+def same(one: object, other: object, depth: int = 0) -> bool:
     """Whether nothing can tell two values apart."""
     if one is other:
         return True
     if isinstance(one, int | Fraction | str | range):
-        return isinstance(one, bool) == isinstance(other, bool) and bool(one == other)
-    if isinstance(one, Constants) and isinstance(other, Constants):
-        return one.dtype == other.dtype and same(one.entries, other.entries, depth)
-    if isinstance(one, Node) and isinstance(other, Node) and one.op in ("number", "cast"):
-        alike = (one.op, one.dtype, one.value) == (other.op, other.dtype, other.value)
-        return alike and not one.shape and same(one.operands, other.operands)
+        return isinstance(one, bool) == isinstance(other, bool) and one == other
+    if isinstance(one, Tensor) and isinstance(other, Tensor):
+        left, right = entries_of(one), entries_of(other)
+        are_fixed = left and right and not left.of_input and left.shape == right.shape
+        return bool(left and right and are_fixed and signature(left) == signature(right))
     if isinstance(one, Imported):
         return isinstance(other, Imported) and one.name == other.name
     if type(one) is tuple and type(other) is tuple and len(one) == len(other) and depth < 3:
@@ -236,20 +217,28 @@ def same(one: Value, other: Value, depth: int = 0) -> bool:
     return False
 
 
-def _is_dtype(value: Value) -> bool:
-    return isinstance(value, Unknown) and (value.cause == "dtype" or bool(dtype_of(value)))
-
-
-def _narrowest(values: Sequence[Value]) -> Tensor | None:
-    """The array of the narrowest dtype, if all are casts of one array."""
-    if not all(isinstance(value, Tensor) for value in values):
-        return None
+def entries_of(array: Tensor) -> Node | None:
     try:
-        nodes = [value.read() for value in values]
-    except Inexact:
+        return array.read() if isinstance(array.storage.value, Node) else None
+    except Unreadable:
         return None
-    narrowest: Tensor = min(values, key=lambda value: WIDTH[value.dtype])
-    rivals = {value.dtype for value in values if WIDTH[value.dtype] == WIDTH[narrowest.dtype]}
-    sources = {node.operands[0] if node.op == "cast" else node for node in nodes}
-    sources -= {node for node in nodes if node.op == "cast"}
-    return narrowest if len(sources) == 1 == len(rivals) else None
+
+
+def _narrowest(values: Sequence[Value]) -> Tensor | Imported | None:
+    """Of dtypes, or of casts of one array, the only narrowest."""
+    choices: list[tuple[Tensor | Imported, int, str]] = []
+    sources = set()
+    for value in values:
+        if isinstance(value, Imported) and (dtype := dtype_named(Name(value.name))):
+            choices.append((value, WIDTH[dtype], dtype))
+        elif isinstance(value, Tensor) and (node := entries_of(value)):
+            choices.append((value, WIDTH[value.dtype], value.dtype))
+            while node.op == "cast":
+                node = node.operands[0]
+            sources.add(node)
+        else:
+            return None
+    narrowest, least, _ = min(choices, key=lambda choice: choice[1])
+    rivals = {dtype for _, width, dtype in choices if width == least}
+    is_choice = len({dtype for *_, dtype in choices}) > 1
+    return narrowest if is_choice and len(rivals) == 1 and len(sources) <= 1 else None

@@ -4,8 +4,9 @@ import ast
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 
+from intervalns import operations
 from intervalns.readers.python.signs import (
     called,
     carries,
@@ -119,6 +120,43 @@ class Outline:
         inner = [each for each in self.loops if each.outer is part and part.outer]
         others = self.helpers(part.nodes, iterating=True)
         return [each for each in dict.fromkeys([part, *inner, *others]) if each in self.loops]
+
+    def leading_to(self, parts: set[Part]) -> set[ast.AST]:
+        """These functions, and those that may call them."""
+        leading = set(parts)
+        while True:
+            names = {name for name, named in self.named.items() if leading.intersection(named)}
+            if not (more := {p for p in self.parts.values() if p.mentions & names} - leading):
+                return {part.node for part in leading}
+            leading |= more
+
+    @cached_property
+    def _imported(self) -> set[str]:
+        statements = (node for part in self.parts.values() for node in part.nodes)
+        return {
+            (getattr(node, "module", None) or alias.name).partition(".")[0]
+            for node in statements
+            if isinstance(node, ast.Import | ast.ImportFrom)
+            for alias in node.names
+        }
+
+    def packages(self, backend: str) -> list[str]:
+        """The frameworks that the file imports. Under Keras, an array is its backend's."""
+        imported = {backend, "numpy"} & {backend, *self._imported} if backend else self._imported
+        return [package for package in operations.FRAMEWORKS if package in imported]
+
+    def keras_backends(self) -> list[str]:
+        """Those that Keras may run on. None unless the file uses its `ops`."""
+        if "keras" not in self._imported or not re.search(r"\bops\b", self.source.text):
+            return []
+        for node in self.parts[self.source.module].nodes:
+            match node:
+                case ast.Assign(
+                    [ast.Subscript(slice=ast.Constant("KERAS_BACKEND"))], ast.Constant(str(name))
+                ):
+                    if name in operations.KERAS_BACKENDS:
+                        return [name]
+        return [*operations.KERAS_BACKENDS]
 
     def _find_loops(self, part: Part, depth: int) -> None:
         """Callees come first, so that a loop over parameters is not taken for the iteration."""

@@ -7,9 +7,21 @@ from typing import NamedTuple
 from intervalns.readers.python.library import COUNTS
 from intervalns.readers.python.outline import Outline, Part
 from intervalns.readers.python.signs import called, is_norm, is_product, last_name
-from intervalns.readers.python.tensors import DTYPES
 
-_CASTS = {*DTYPES, "to", "type", "type_as", "astype", "cast"}
+_CASTS = {
+    "bfloat16",
+    "float16",
+    "half",
+    "float32",
+    "float",
+    "float64",
+    "double",
+    "to",
+    "type",
+    "type_as",
+    "astype",
+    "cast",
+}
 _KEEPS_MATRIX = {
     *_CASTS, "clone", "copy", "detach", "contiguous", "T", "mT", "t", "transpose", "swapaxes",
     "view", "reshape", "flatten", "squeeze", "unsqueeze",
@@ -29,6 +41,13 @@ class Region(NamedTuple):
     start: ast.stmt
     end: ast.stmt
     result: ast.expr
+    statements: list[ast.stmt]
+    uses: set[ast.AST]
+    """Where a source that is no variable stands."""
+
+    @property
+    def nodes(self) -> set[ast.AST]:
+        return {*self.statements, *self.uses, self.start, self.result}
 
 
 def region_of(outline: Outline, part: Part, anchors: list[ast.AST]) -> Region | None:
@@ -65,7 +84,11 @@ def region_of(outline: Outline, part: Part, anchors: list[ast.AST]) -> Region | 
             break
         source, start = next(iter(bases.values()), source), statement
     result = _result(own(end), anchors, normalised)
-    return Region(source, start, end, result) if result else None
+    alike = (node for node in part.nodes if type(node) is type(source) is not ast.Name)
+    uses: set[ast.AST] = {node for node in alike if ast.dump(node) == ast.dump(source)}
+    return (
+        Region(source, start, end, result, later[: later.index(end) + 1], uses) if result else None
+    )
 
 
 def _only_moves(value: ast.expr, matters: bool) -> bool:
@@ -155,7 +178,7 @@ def _result(nodes: list[ast.AST], anchors: list[ast.AST], normalised: list[str])
     )
 
 
-def counters(outline: Outline, part: Part, anchors: list[ast.AST]) -> set[ast.AST]:
+def counters(part: Part, anchors: list[ast.AST]) -> set[ast.AST]:
     """Each use of the one expression that sets the number of steps, if there is just one."""
     found: dict[str, ast.expr] = {}
     for anchor in anchors:

@@ -4,10 +4,10 @@ import ast
 import re
 import threading
 import warnings
-from functools import cache
+from functools import cache, cached_property
 
 from intervalns.model.errors import InputError
-from intervalns.readers.tables.values import Budget
+from intervalns.readers.tables.budget import Budget
 
 _MARK = re.compile(r"[-+*/%@&|^~<>=,;.(\[{]|\n\s*+|\b(?:and|or|not|is|in|if)\b")
 _WARNINGS = threading.Lock()
@@ -23,19 +23,24 @@ def parse(text: str) -> ast.Module:
 
 
 class Source:
-    def __init__(self, text: str, budget: Budget) -> None:
+    def __init__(self, text: str, file: str, budget: Budget) -> None:
         # The parser cannot be stopped, so pay first. It is slowest over the fields of an f-string.
         budget.spend(4 * len(_MARK.findall(text)) + 20 * text.count("{"))
         try:
             self.module = parse(text)
         except SyntaxError as error:
             raise InputError(f"line {error.lineno} is not valid Python: {error.msg}") from None
+        self.text, self.file = text, file
         self._lines = text.encode().split(b"\n")
         self._has_generators = "yield" in text
         self.own = cache(_own)
         self.stored = cache(self._stored)
         self.has_effects = cache(self._has_effects)
         self.yields = cache(self._yields)
+
+    @cached_property
+    def withs(self) -> list[ast.With]:
+        return [node for node in ast.walk(self.module) if isinstance(node, ast.With)]
 
     def digits(self, node: ast.Constant) -> str:
         """A literal as it is written."""

@@ -2,20 +2,24 @@
 
 import ast
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from intervalns.graph import nodes as graph
-from intervalns.graph.nodes import Dtype, Node, Refuses, Shape, Trace
+from intervalns import operations
+from intervalns.graph import nodes
+from intervalns.graph.nodes import Dtype, Node, Shape, Trace
 from intervalns.graph.sides import INPUT, types
-from intervalns.readers.python.memory import Memory, Stop
-from intervalns.readers.python.objects import Function
-from intervalns.readers.python.program import Call
+from intervalns.model.doubts import Place, Refuses, Unreadable, unreadable
+from intervalns.model.errors import InputError
+from intervalns.operations.cells import UNSET, Unset
+from intervalns.operations.tensors import Site, Tensor
+from intervalns.readers.python import calls, interpreter, names
+from intervalns.readers.python.memory import Stop
 from intervalns.readers.python.regions import Region
-from intervalns.readers.python.source import Source
-from intervalns.readers.python.statements import Interpreter
-from intervalns.readers.python.tensors import Framework, Tensor
-from intervalns.readers.python.unknowns import Inexact, NotFollowed, failed
-from intervalns.readers.tables.values import Budget, Unknown, Value
+from intervalns.readers.python.state import State, Watcher
+from intervalns.readers.python.values import Function, Keywords, Scope, Unknown, Value, unknown
+from intervalns.readers.python.walk import Start
+from intervalns.readers.tables.budget import Budget
 
 MAX_TRACED_WORK = 100_000
 """For one call: about a thousand steps."""
@@ -28,135 +32,118 @@ _HARMLESS = re.compile(
 
 
 class _Done(Exception):
-    """The region has ended with the result that is this exception's argument."""
+    """The region has ended."""
+
+    def __init__(self, result: Value) -> None:
+        self.result = result
 
 
 @dataclass(frozen=True)
 class Plan:
     """What to follow: a call, or else the module; and in it a parameter to the end, or a region."""
 
-    source: Source
-    call: Call | None
+    state: State
+    start: Start
     given: str | Region
-    framework: Framework
+    package: str
     counters: set[ast.AST]
     steps: int | None
 
 
-class Tracer(Interpreter):
+class Tracer(Watcher):
     def __init__(self, plan: Plan, shape: Shape, dtype: Dtype) -> None:
-        super().__init__(plan.source, Memory(Budget()))
         self.plan, self.shape, self.dtype = plan, shape, dtype
-        self.region = plan.given if isinstance(plan.given, Region) else None
-        self.input: tuple[Node, Tensor] | None = None
+        self._state, self._framework = plan.state, operations.framework(plan.package)
+        self._region = plan.given if isinstance(plan.given, Region) else None
+        self._input: tuple[Node, Tensor] | None = None
         self.count: Value = None
         """The value of the expression that counts the steps."""
-        self.compared: set[int] = set()
-        """The whole numbers that the code compares, which may be sizes."""
-        self._on_data: Unknown | None = None
 
     def trace(self) -> Trace:
-        """Raises `NotFollowed` or `Refuses`."""
-        if self.plan.framework == "numpy" and self.dtype == "bf16":
-            raise Refuses("numpy has no bf16")
+        """Raises `Unreadable` or `Refuses`."""
+        state, region, start = self._state, self._region, self.plan.start
+        if self.dtype not in self._framework.dtypes:
+            raise Refuses(None, f"cannot be given {self.dtype}, which {self._framework.name} lacks")
+        state.restart(start.version, self, Budget())
+        state.watched = {
+            *self.plan.counters,
+            *state.source.withs,
+            *(region.nodes if region else ()),
+        }
         try:
             output = self._output()
         except Stop as stop:
-            raise Refuses(f"line {stop.raised} raises an exception") from None
-        finally:
-            written = self.input and (self.input[1].memory.value, self.input[1].memory.line)
-            self.memory.rewind(0)
-        assert self.input and written
-        node = self.input[0]
-        if self.region and types(graph.ancestors(output))[output] == INPUT.transposed:
-            output = graph.transpose(output, output.line)  # the lines after it turn it back
-        changed = not self.region and isinstance(written[0], Node) and written[0] is not node
-        return Trace(node, output, written[1] if changed else None, self.plan.framework == "jax")
+            raise Refuses(stop.raised, "raises an exception") from None
+        except (InputError, RecursionError):
+            raise unreadable(
+                "limit", start.place, "starts code that is past the limit of work"
+            ) from None
+        assert self._input
+        node, storage = self._input[0], self._input[1].storage
+        if region and types(nodes.ancestors(output))[output] == INPUT.transposed:
+            output = nodes.transpose(output, output.place)  # the lines after it turn it back
+        changed = not region and isinstance(storage.value, Node) and storage.value is not node
+        return Trace(node, output, storage.place if changed else None, self._framework.flushes)
 
     def _output(self) -> Node:
-        call, result = self.plan.call, None
-        line = call.function.node.lineno if call else 1
+        state, start, result = self._state, self.plan.start, None
         try:
-            if call:
-                self.memory.restore(call.state)
-                self.fields, self.stores = call.fields, call.stores
-                given = {} if self.region else {str(self.plan.given): self._argument(line)}
-                result = self.enter(call.function, call.arguments | given, line)
+            if start.function:
+                given = {} if self._region else {str(self.plan.given): self._argument(start.place)}
+                result = calls.enter(state, start.function, start.arguments | given, start.place)
             else:
-                self.run_module()
+                state.module = state.scope = Scope("")
+                interpreter.run_module(state)
         except _Done as done:
-            result = self._on_data or done.args[0]
+            result = Unknown(state.on_data) if state.on_data else done.result
         if isinstance(result, tuple):  # the matrix, and statistics beside it
-            matrices = [each for each in result if getattr(each, "shape", None) == self.shape]
+            matrices = [x for x in result if isinstance(x, Tensor) and x.shape == self.shape]
             result = matrices[0] if len(matrices) == 1 else None
-        try:
-            if isinstance(result, Tensor) and self.input:
-                return result.read()
-            raise Inexact(result if isinstance(result, Unknown) else "returns no matrix")
-        except Inexact as error:
-            raise NotFollowed(failed(line, error, [], [])) from None
+        if isinstance(result, Tensor) and self._input:
+            return result.read()
+        if isinstance(result, Unknown):
+            raise Unreadable(result.doubt)
+        raise unreadable("form", start.place, "returns no matrix")
 
-    def _argument(self, line: int) -> Tensor:
-        if not self.input:
-            node = graph.argument(self.shape, self.dtype, line)
-            self.input = node, self.memory.new_tensor(node, self.plan.framework)
-            self.memory.tracing, self.memory.budget.left = True, MAX_TRACED_WORK
-        return self.input[1]
+    def _argument(self, at: Place) -> Tensor:
+        if not self._input:
+            node, memory = nodes.argument(self.shape, self.dtype, at), self._state.memory
+            self._input = node, Site(self._framework, at, memory).made(node)
+            memory.tracing, memory.budget.left = True, MAX_TRACED_WORK
+        return self._input[1]
 
-    def statement(self, node: ast.stmt) -> None:
-        region = self.region
-        if region and node is region.start and isinstance(region.source, ast.Name):
-            self.bind(region.source.id, self._argument(node.lineno), node.lineno)
-        if isinstance(node, ast.With) and (self.memory.tracing or region):
-            for item in node.items:
-                self._require_no_autocast(ast.unparse(item.context_expr), node.lineno)
-        try:
-            super().statement(node)
-        except Stop as stop:
-            if region and stop.raised and self.input and not self.doubtful:
-                raise Refuses(f"line {stop.raised} raises an exception") from None
-            raise
-        if region and node is region.end:
-            raise _Done(self.value(region.result))
-
-    def value(self, node: ast.expr) -> Value:
+    def instead(self, node: ast.AST, usual: Callable[[], Value]) -> Value:
+        state, region = self._state, self._region
+        at = Place(state.source.file, getattr(node, "lineno", 1))
         if node in self.plan.counters:
-            self.count = self.plan.steps or super().value(node)
+            self.count = self.plan.steps or usual()
             return self.count
-        if not (region := self.region):
-            return super().value(node)
-        model = region.source
-        if type(node) is type(model) is not ast.Name and ast.dump(node) == ast.dump(model):
-            return self._argument(node.lineno)
-        value = super().value(node)
-        if node is region.result:
-            raise _Done(value)
+        if isinstance(node, ast.With) and (state.memory.tracing or region):
+            for item in node.items:
+                _require_no_autocast(ast.unparse(item.context_expr), at)
+        if region and node in region.uses:
+            return self._argument(at)
+        if region and node is region.start and isinstance(region.source, ast.Name):
+            names.bind(state, region.source.id, self._argument(at), at)
+        try:
+            value = usual()
+        except Stop as stop:
+            if region and stop.raised and self._input and node in region.statements:
+                raise Refuses(stop.raised, "raises an exception") from None
+            raise
+        if region and (node is region.result or node is region.end):
+            raise _Done(value if node is region.result else state.value(region.result))
         return value
 
-    def fork(self, doubt: Unknown, *paths: Value) -> Value:
-        if doubt.cause == "data":
-            self._on_data = self._on_data or doubt
-        return super().fork(doubt, *paths)
-
-    def compare(self, op: ast.cmpop, left: Value, right: Value) -> bool:
-        self.compared.update(side for side in (left, right) if isinstance(side, int))
-        return super().compare(op, left, right)
-
-    def enter(self, function: Function, arguments: dict[str, Value], line: int) -> Value:
+    def entering(self, function: Function, arguments: Keywords, at: Place) -> Value | Unset:
         for decorator in function.decorators:
-            self._require_no_autocast(decorator, function.node.lineno)
+            _require_no_autocast(decorator, function.place)
             if not _HARMLESS.search(decorator) and "autocast" not in decorator:
-                reason = f"is under the decorator {decorator[:60]}, which may change it"
-                return Unknown(function.node.lineno, reason)
-        return super().enter(function, arguments, line)
-
-    def _require_no_autocast(self, text: str, line: int) -> None:
-        if "autocast" in text and "enabled=False" not in text:
-            raise NotFollowed(Unknown(line, "uses autocast, which changes dtypes out of sight"))
+                cause = f"is under the decorator {decorator[:60]}, which may change it"
+                return unknown(function.place, cause, "operation")
+        return UNSET
 
 
-def signature(trace: Trace) -> tuple[object, ...]:
-    """What a call computes, apart from its sizes and its lines."""
-    nodes = graph.ancestors(trace.output)
-    places = {node: place for place, node in enumerate(nodes)}
-    return tuple((n.op, n.dtype, n.value, n.axes, *map(places.get, n.operands)) for n in nodes)
+def _require_no_autocast(text: str, at: Place) -> None:
+    if "autocast" in text and "enabled=False" not in text:
+        raise unreadable("operation", at, "uses autocast, which changes dtypes out of sight")

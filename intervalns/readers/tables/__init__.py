@@ -8,9 +8,9 @@ from pathlib import Path
 
 from intervalns.model.errors import InputError
 from intervalns.readers.rows import Found
+from intervalns.readers.tables.budget import MAX_DEPTH
 from intervalns.readers.tables.choice import choose
 from intervalns.readers.tables.survey import Survey
-from intervalns.readers.tables.values import MAX_DEPTH
 
 MAX_MIB = 2
 MAX_JSON_MIB = 16  # the largest certificate, and a notebook with its pictures

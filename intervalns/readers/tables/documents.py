@@ -3,14 +3,14 @@
 import re
 from bisect import bisect
 
+from intervalns.readers.tables.data import Data, Fields, Unsettled, number
 from intervalns.readers.tables.survey import Survey
-from intervalns.readers.tables.values import Fields, Value, literal
 
 digits = str.encode
 """Keeps a number as the file spells it, in a type that no other value has."""
 
 
-def surveyed(document: Value, text: str, keys: re.Pattern[str]) -> Survey:
+def surveyed(document: object, text: str, keys: re.Pattern[str]) -> Survey:
     """Survey a parsed document. The group `key` of the pattern finds the keys in its text."""
     survey = Survey()
     lines: dict[str, list[tuple[int, int]]] = {}
@@ -22,14 +22,17 @@ def surveyed(document: Value, text: str, keys: re.Pattern[str]) -> Survey:
             lines.setdefault(match["key"].strip("\"'"), []).append((offset, line))
     place = (-1, 1)
 
-    def convert(value: Value) -> Value:
+    def convert(value: object) -> Data:
         nonlocal place
         survey.budget.spend(2)
         if isinstance(value, list):
             return [convert(item) for item in value]
+        if isinstance(value, bytes):
+            return number(value.decode(), place[1], survey.budget)
+        if value is None or isinstance(value, int | str):
+            return value
         if not isinstance(value, dict):
-            spelled = isinstance(value, bytes)
-            return literal(value.decode(), place[1], survey.budget) if spelled else value
+            return Unsettled(place[1], "has a date where a number may be meant", passed=True)
         fields = Fields()
         for key, item in value.items():
             # Keys come in the order of the text, unless TOML reopens an earlier table.

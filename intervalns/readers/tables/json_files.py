@@ -7,9 +7,10 @@ from intervalns import checker
 from intervalns.model.errors import InputError
 from intervalns.model.messages import quote
 from intervalns.readers.certificates import is_endless, schedule_of
+from intervalns.readers.tables.budget import Budget
+from intervalns.readers.tables.data import Data
 from intervalns.readers.tables.documents import digits, surveyed
 from intervalns.readers.tables.survey import Count, Survey
-from intervalns.readers.tables.values import Budget, Value
 
 _KEYS = re.compile(r'(?P<key>"(?:[^"\\]|\\.)*+")(?=\s*:)|"(?:[^"\\]|\\.)*+"')
 
@@ -27,7 +28,7 @@ def read(text: str) -> Survey:
     return surveyed(document, text, _KEYS)
 
 
-def _unique(pairs: list[tuple[str, Value]]) -> dict[str, Value]:
+def _unique(pairs: list[tuple[str, Data]]) -> dict[str, Data]:
     mapping = {}
     for key, value in pairs:
         if key in mapping:

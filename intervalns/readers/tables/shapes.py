@@ -9,7 +9,8 @@ from intervalns.model.errors import InputError
 from intervalns.model.exact import exact
 from intervalns.model.schedule import Row
 from intervalns.readers.rows import read_rows
-from intervalns.readers.tables.values import Budget, Fields, Unknown, Value, is_number, literal
+from intervalns.readers.tables.budget import Budget, literal
+from intervalns.readers.tables.data import Data, Fields, Unsettled, is_number
 
 _TABLE = re.compile(
     r"(?i:coef(?:f?s|ficients)|(?<![a-z])ns[_-](?:coef|table|rows|schedule))"
@@ -53,39 +54,40 @@ def term_names(names: Iterable[str]) -> Iterator[list[str]]:
                 yield longest
 
 
-def _number(value: Value, budget: Budget) -> Value:
+def _number(value: Data, budget: Budget) -> Data:
     """The number that a string spells, as JSON files keep them; any other value as it is."""
     if isinstance(value, str) and _SPELLED.fullmatch(value):
-        number = literal(value, 0, budget)
-        return number if is_number(number) else value
+        spelled = literal(value, budget)
+        return value if spelled is None else spelled
     return value
 
 
-def _terms(value: Value) -> Sequence[Value] | None:
+def _terms(value: Data) -> Sequence[Data] | None:
     """The items of a sequence, or of a mapping such as `{a: ..., b: ..., c: ...}`."""
     if isinstance(value, Fields):
         return next(([value[name] for name in names] for names in term_names(value)), None)
     return value if isinstance(value, list | tuple) else None
 
 
-def _looks_like_row(value: Value, budget: Budget) -> bool:
+def _looks_like_row(value: Data, budget: Budget) -> bool:
     terms = _terms(value) or ()
     row = [_number(term, budget) for term in terms[:5]]
-    if len(row) < 2 or not all(is_number(c) or isinstance(c, Unknown) for c in row):
+    if len(row) < 2 or not all(is_number(c) or isinstance(c, Unsettled) for c in row):
         return False
-    a, b, *higher = row
-    if not all(map(is_number, row)):
-        linear = type(a) is Fraction and a > 1 and len(higher) == 1
-        return linear or (type(b) is Fraction and b < 0)
+    numbers = [c for c in row if is_number(c)]
+    if len(numbers) < len(row):
+        linear = type(row[0]) is Fraction and row[0] > 1 and len(row) == 3
+        return linear or (type(row[1]) is Fraction and row[1] < 0)
+    a, b, *higher = numbers
     if not 1 < a < 1000 or all(type(c) is int for c in row):
         return False  # betas, means, shapes and axes
     if b < 0:
-        return bool(higher or abs(a + b) < 3)
+        return bool(higher) or -3 < a + b < 3
     # A triple that lost its minus sign would, with the sign restored, keep 1 near the band.
-    return len(higher) == 1 and a < 30 and b > higher[0] and bool(abs(a - b + higher[0]) < 2.1)
+    return len(higher) == 1 and a < 30 and b > higher[0] and -2.1 < a - b + higher[0] < 2.1
 
 
-def looks_like_table(value: Value, budget: Budget) -> bool:
+def looks_like_table(value: Data, budget: Budget) -> bool:
     """Whether the value is a row of a Newton-Schulz step, or a sequence that has one."""
     if not isinstance(value, list | tuple):
         return False
@@ -93,39 +95,41 @@ def looks_like_table(value: Value, budget: Budget) -> bool:
     return any(_looks_like_row(row, budget) for row in (value, *value))
 
 
-def rows_of(value: Value, line: int, budget: Budget) -> tuple[Row, ...] | Unknown:
+def rows_of(value: Data, line: int, budget: Budget) -> tuple[Row, ...] | Unsettled:
     """The rows that a value holds, or why it holds none that can be trusted."""
-    if isinstance(value, Unknown):
+    if isinstance(value, Unsettled):
         return value
     try:
         if isinstance(value, str):
             budget.spend(len(value))
-            table: Sequence[Value] = read_rows(re.sub(r"[)\]]\s*,\s*[(\[]", ";", value))
+            table: Sequence[Data] = read_rows(re.sub(r"[)\]]\s*,\s*[(\[]", ";", value))
         elif isinstance(value, list | tuple) and value:
             table = value if any(_terms(item) is not None for item in value) else [value]
         else:
-            return Unknown(line, "holds no row of coefficients")
+            return Unsettled(line, "holds no row of coefficients")
         rows = []
         for item in table:
             terms = _terms(item)
             if terms is None:
                 return (
-                    item if isinstance(item, Unknown) else Unknown(line, "has a row that is no row")
+                    item
+                    if isinstance(item, Unsettled)
+                    else Unsettled(line, "has a row that is no row")
                 )
             if isinstance(item, Fields) and any(map(_REPEATS.search, item)):
-                return Unknown(line, "gives a row a count of its own: write out every step")
-            budget.spend(1 + len(item) // 2)
+                return Unsettled(line, "gives a row a count of its own: write out every step")
+            budget.spend(1 + len(terms) // 2)
             terms = [_number(term, budget) for term in terms]
-            if unknown := next((c for c in terms if isinstance(c, Unknown)), None):
+            if unknown := next((c for c in terms if isinstance(c, Unsettled)), None):
                 return unknown
             rows.append(
                 tuple([c if type(c) is Fraction else exact(c, "a coefficient") for c in terms])
             )
     except InputError as error:
         budget.spend(0)  # running out of work is the whole file's fault: raise it again
-        return Unknown(line, f"is not a table of numbers: {error}")
+        return Unsettled(line, f"is not a table of numbers: {error}")
     if len(rows) == 1 and _runs_together(rows[0]):
-        return Unknown(line, "looks like several triples in one flat row: bracket each of them")
+        return Unsettled(line, "looks like several triples in one flat row: bracket each of them")
     return tuple(rows)
 
 

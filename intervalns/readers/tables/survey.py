@@ -5,17 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from intervalns.model.errors import InputError
+from intervalns.readers.tables.budget import MAX_DEPTH, Budget
+from intervalns.readers.tables.data import Data, Fields, Unsettled, is_number, is_passed, within
 from intervalns.readers.tables.shapes import looks_like_table, names_table, term_names
-from intervalns.readers.tables.values import (
-    MAX_DEPTH,
-    Budget,
-    Fields,
-    Unknown,
-    Value,
-    is_number,
-    is_passed,
-    within,
-)
 
 MAX_VAGUE_STEPS = 99
 """Above this, a count that is called only `steps` is taken to be the length of training."""
@@ -32,7 +24,7 @@ class Count:
     A `vague` one has a name, such as `steps`, that could also count something else.
     """
 
-    value: Value
+    value: Data
     line: int
     firm: bool
     vague: bool = False
@@ -44,7 +36,7 @@ class Entry:
 
     name: str
     line: int
-    value: Value
+    value: Data
     candidate: bool
     counts: list[Count] = field(default_factory=list)
 
@@ -62,7 +54,7 @@ class Survey:
         self,
         name: str,
         line: int,
-        value: Value,
+        value: Data,
         counts: Sequence[Count] = (),
         meant: bool = False,
         depth: int = 0,
@@ -76,7 +68,7 @@ class Survey:
         near = [replace(count, firm=False) for count in counts if meant or not count.vague]
         if isinstance(value, Fields):
             self.add_fields(name, value, near, meant=meant, depth=depth + 1)
-        elif isinstance(value, Unknown):
+        elif isinstance(value, Unsettled):
             entry.candidate = not value.passed and (meant or self._holds_table(value))
         elif isinstance(value, str):
             entry.candidate = meant
@@ -107,7 +99,7 @@ class Survey:
         for key, value in fields.items():
             name = joined(prefix, key)
             heads_document = name == "rows" and depth > 0  # a module's variables are at depth 0
-            is_preset = meant and isinstance(value, Unknown)
+            is_preset = meant and isinstance(value, Unsettled)
             is_table = names_table(key) or heads_document or is_preset
             if not _STEPS.search(_plain(key)):
                 entries.append(self.add(name, fields.lines[key], value, counts, is_table, depth))
@@ -118,7 +110,7 @@ class Survey:
         alone = not any(entry.candidate for entry in entries)
         return [replace(count, firm=False) for count in own if alone and not count.vague]
 
-    def _is_more_than_row(self, item: Value) -> bool:
+    def _is_more_than_row(self, item: Data) -> bool:
         """Whether an item makes its sequence a collection of tables or of settings."""
         self.budget.spend()
         if isinstance(item, Fields):
@@ -129,10 +121,10 @@ class Survey:
             return any(isinstance(part, list | tuple | Fields) for part in item)
         return False
 
-    def _holds_table(self, value: Value) -> bool:
+    def _holds_table(self, value: Data) -> bool:
         if isinstance(value, list | tuple):
             return any(
-                isinstance(v, Unknown) and not v.passed and self._holds_table(v) for v in value
+                isinstance(v, Unsettled) and not v.passed and self._holds_table(v) for v in value
             )
         visited = []
         for part in within(value, self.budget, self._barren):
@@ -160,20 +152,23 @@ def _count(fields: Fields, key: str) -> Count | None:
     if _STEPS.search(_plain(key)) or (key == "steps" and "rows" in fields):
         return Count(value, line, True)
     few = is_number(value) and value <= MAX_VAGUE_STEPS
-    if _VAGUE_STEPS.fullmatch(_plain(key)) and (few or isinstance(value, Unknown)):
+    if _VAGUE_STEPS.fullmatch(_plain(key)) and (few or isinstance(value, Unsettled)):
         return Count(value, line, False, vague=True)
     return None
 
 
-def _spelled(terms: list[Value]) -> Value:
+def _spelled(terms: list[Data]) -> Data:
     """The row that separate constants spell, or the rows that separate columns do."""
-    if all(isinstance(term, list | tuple) and len(term) == len(terms[0]) for term in terms):
-        signed = all(is_number(b) and b < 0 for b in terms[1])
-        return tuple(zip(*terms, strict=True)) if signed else None
+    columns = [term for term in terms if isinstance(term, list | tuple)]
+    if len(columns) == len(terms) and len(set(map(len, columns))) == 1:
+        signed = all(is_number(b) and b < 0 for b in columns[1])
+        return tuple(zip(*columns, strict=True)) if signed else None
     if any(isinstance(term, list | tuple | Fields) for term in terms):
         return None
-    former = [term.holds[0] if isinstance(term, Unknown) and term.holds else term for term in terms]
+    former = [
+        term.holds[0] if isinstance(term, Unsettled) and term.holds else term for term in terms
+    ]
     if former != terms and all(map(is_number, former)):
-        unknown = next(term for term in terms if isinstance(term, Unknown))
-        return Unknown(unknown.line, unknown.reason, (tuple(former),))
+        unknown = next(term for term in terms if isinstance(term, Unsettled))
+        return Unsettled(unknown.line, unknown.reason, (tuple(former),))
     return tuple(terms)

@@ -4,9 +4,9 @@ import re
 import tomllib
 
 from intervalns.model.errors import InputError
+from intervalns.readers.tables.budget import MAX_DEPTH, Budget
 from intervalns.readers.tables.documents import digits, surveyed
 from intervalns.readers.tables.survey import Survey
-from intervalns.readers.tables.values import MAX_DEPTH, Budget
 
 _WORD = r"""(?:"[^"\n]*+"|'[^'\n]*+'|[\w-]++)"""
 _KEYS = re.compile(rf"#.*|(?P<key>{_WORD})(?=[ \t]*+[=.\]])|{_WORD}")

@@ -2,20 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 import yaml
 
 from intervalns.model.errors import InputError
 from intervalns.model.messages import quote
+from intervalns.readers.tables.budget import MAX_DEPTH, Budget
+from intervalns.readers.tables.data import Data, Fields, Unsettled, number
 from intervalns.readers.tables.survey import Survey
-from intervalns.readers.tables.values import (
-    MAX_DEPTH,
-    Budget,
-    Fields,
-    Unknown,
-    Value,
-    literal,
-)
 
 _LOADER = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
 _PLAIN_TAGS = {
@@ -49,16 +44,16 @@ def _line(event: yaml.Event) -> int:
 class _Builder:
     def __init__(self, events: Iterator[yaml.Event], budget: Budget) -> None:
         self.events, self.budget = events, budget
-        self.anchors: dict[str | None, Value] = {}
+        self.anchors: dict[str | None, Data] = {}
 
-    def value(self, event: Value, depth: int) -> Value:
+    def value(self, event: Any, depth: int) -> Data:
         """The value that starts at this event. An alias shares its anchor's value."""
         self.budget.spend(3)
         line = _line(event)
         if depth > MAX_DEPTH:
             raise InputError(f"line {line} is nested past the limit of {MAX_DEPTH} levels")
         if isinstance(event, yaml.AliasEvent):
-            return self.anchors.get(event.anchor, Unknown(line, "has an alias with no anchor"))
+            return self.anchors.get(event.anchor, Unsettled(line, "has an alias with no anchor"))
         if isinstance(event, yaml.ScalarEvent):
             value = _scalar(event.value, line, self.budget)
         elif isinstance(event, yaml.SequenceStartEvent):
@@ -66,7 +61,7 @@ class _Builder:
         else:
             value = self._mapping(depth + 1)
         if event.tag and event.tag not in _PLAIN_TAGS:
-            value = Unknown(line, f"has the tag {quote(event.tag)}, which runs code", (value,))
+            value = Unsettled(line, f"has the tag {quote(event.tag)}, which runs code", (value,))
         self.anchors[event.anchor] = value
         return value
 
@@ -92,11 +87,11 @@ class _Builder:
         return fields
 
 
-def _scalar(text: str, line: int, budget: Budget) -> Value:
+def _scalar(text: str, line: int, budget: Budget) -> Data:
     if _INTEGER.fullmatch(text):
         return int(text.replace("_", ""))
     if re.fullmatch(r"[+-]?0[0-9_]+", text):
-        return Unknown(line, "has a number with a leading zero, which YAML may read as octal")
+        return Unsettled(line, "has a number with a leading zero, which YAML may read as octal")
     if _FLOAT.fullmatch(text):
-        return literal(text, line, budget)
+        return number(text, line, budget)
     return None if text in ("", "~", "null", "Null", "NULL") else text

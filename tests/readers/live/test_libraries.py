@@ -14,10 +14,10 @@ from support import need_module
 
 from intervalns import load_schedule
 from intervalns.graph.iteration import iteration_of
-from intervalns.graph.nodes import Refuses
+from intervalns.model.doubts import Refuses
 from intervalns.model.program import same_on_diagonal
 from intervalns.readers.iterations import read
-from intervalns.readers.live.code import LiveCode
+from intervalns.readers.live.function import LiveCode
 from intervalns.readers.schedules import find
 
 MUON = 3.4445, -4.775, 2.0315
@@ -55,13 +55,13 @@ def optax():
 def check_one_model(function, module, steps, rows, kernel):
     """On each kind of input: the same rows, roundings, input range and overwriting."""
     live = LiveCode(function, steps)
-    for one in read(find(module.__file__, steps=steps).code).iterations:
+    for one in read(find(module.__file__, steps=steps).codes[0]).iterations:
         other = iteration_of(live.trace(one.trace.input.shape, one.trace.input.dtype))
         assert one.rows == other.rows == exactly(rows)
         assert one.greatest == other.greatest == 1
         assert all(map(same_on_diagonal, one.stages, other.stages))
         assert one.trace.flushes == other.trace.flushes
-        assert one.trace.overwrites == other.trace.overwrites
+        assert len({getattr(each.trace.overwrites, "line", None) for each in (one, other)}) == 1
     assert load_schedule(module.__file__, steps=steps).kernel.name == kernel
 
 

@@ -9,9 +9,10 @@ import pytest
 from support import ROOT
 
 from intervalns import InputError, Undecided
-from intervalns.graph.nodes import Refuses, ancestors
+from intervalns.graph.nodes import ancestors
+from intervalns.model.doubts import Refuses
 from intervalns.readers.live import guards
-from intervalns.readers.live.code import LiveCode
+from intervalns.readers.live.function import LiveCode
 from intervalns.readers.live.loading import load
 
 TWICE = "def twice(x):\n    return 2 * x\n"
@@ -114,7 +115,7 @@ class Holder:
 def test_steps(function, steps, expected):
     found = products(LiveCode(function, steps))
     assert len(found) == 2 * expected
-    assert {node.line for node in found} == {cubic.__code__.co_firstlineno + 3}
+    assert {node.place.line for node in found} == {cubic.__code__.co_firstlineno + 3}
 
 
 def test_arguments_that_cannot_be_supplied():
@@ -158,7 +159,7 @@ def test_a_call_that_never_ends_is_undecided(monkeypatch):
 
 def test_no_framework_is_imported_unless_the_code_does():
     script = (
-        "import sys; from intervalns.readers.live import LiveCode\n"
+        "import sys; from intervalns.readers.live.function import LiveCode\n"
         "assert LiveCode(lambda x: x.norm()).framework == 'numpy'\n"
         "assert not {'torch', 'jax'} & {*sys.modules}"
     )

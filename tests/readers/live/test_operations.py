@@ -5,9 +5,10 @@ import pytest
 from support import need_module
 
 from intervalns.dense.evaluator import evaluate
-from intervalns.graph.nodes import Unreadable, ancestors
+from intervalns.graph.nodes import ancestors
+from intervalns.model.doubts import Place, Unreadable
 from intervalns.readers.live import frameworks
-from intervalns.readers.live.code import LiveCode
+from intervalns.readers.live.function import LiveCode
 
 MODULES = {"torch": ("torch", "torch"), "jax": ("jnp", "jax.numpy"), "numpy": ("np", "numpy")}
 DTYPES = {"torch": ("bf16", "fp16"), "jax": ("bf16",), "numpy": ("fp16", "fp32")}
@@ -149,7 +150,7 @@ def code_of(framework, body):
 def test_bit_for_bit_on_diagonal_matrices(framework, body):
     """Entries have few bits, so that the order of a norm's sum cannot matter."""
     code, rng = code_of(framework, body), np.random.default_rng(0)
-    function, arrays = function_of(framework, body), frameworks.framework(framework)
+    function, arrays = function_of(framework, body), frameworks.adapter(framework)
     for dtype in DTYPES[framework]:
         trace = code.trace((8, 16), dtype)
         for _ in range(2 if "lambda" in body else 10):  # JAX compiles a lambda at each call
@@ -195,7 +196,7 @@ def test_numbers_are_the_decimals_that_were_written(framework):
     ("framework", "body", "changed"),
     [
         ("torch", "y = x.bfloat16().T; y /= 2; return y", {"bf16"}),
-        ("torch", "x.data.tanh_(); return torch.eye(2)", {"bf16", "fp16"}),
+        ("torch", "y = 2 * x; x.data.tanh_(); return y", {"bf16", "fp16"}),
         ("torch", "y = x.clone(); y /= 2; return y", set()),
         ("numpy", "y = np.asarray(x, np.float32); y /= 2; return y", {"fp32"}),
         ("jax", "x /= 2; return x", set()),
@@ -204,5 +205,7 @@ def test_numbers_are_the_decimals_that_were_written(framework):
 def test_overwriting(framework, body, changed):
     code = code_of(framework, body)
     for dtype in DTYPES[framework]:
-        assert code.trace((2, 3), dtype).overwrites == (2 if dtype in changed else None)
+        assert code.trace((2, 3), dtype).overwrites == (
+            Place("<string>", 2) if dtype in changed else None
+        )
         assert code.run(np.ones((2, 3)), dtype).changed == (dtype in changed)

@@ -6,7 +6,7 @@ import textwrap
 import pytest
 
 from intervalns.graph.iteration import iteration_of
-from intervalns.graph.nodes import Unreadable
+from intervalns.model.doubts import Unreadable
 from intervalns.model.errors import InputError
 from intervalns.readers.rows import read_rows
 
@@ -33,7 +33,7 @@ def filled(text):
 
 
 def followed(found, shape=(4, 6)):
-    return iteration_of(found.code.trace(shape, "fp32"))
+    return iteration_of(found.codes[0].trace(shape, "fp32"))
 
 
 def why_not(found):
@@ -145,7 +145,7 @@ def test_callers_that_disagree_are_told_apart_by_name(find):
 
 
 def test_the_origin_says_where_the_count_came_from(find):
-    code = find("train.py", NS + OPTIMIZER).code
+    code = find("train.py", NS + OPTIMIZER).codes[0]
     assert code.name == "train.py:ns"
     assert code.origin == "train.py, line 2; as line 17 calls it; 4 steps by default, on line 10"
 
@@ -280,7 +280,7 @@ IN_A_METHOD = """
 def test_the_iteration_is_found_with_its_cast_and_its_normalisation(find, text, name, shape):
     found = find("train.py", "import torch\n" + filled(text))
     iteration = followed(found, shape)
-    assert found.code.name == f"train.py:{name}".rstrip(":")
+    assert found.codes[0].name == f"train.py:{name}".rstrip(":")
     assert (iteration.rows, iteration.dtype, iteration.greatest) == ((MUON, QUINTIC), "fp16", 1)
 
 
@@ -299,8 +299,8 @@ def test_several_iterations_are_listed_and_nothing_else(find):
         "  Muon.step (line 10): 2 steps",
     ]
     for name in ("Muon", "step", "Muon.step", "10"):
-        assert find(f"train.py:{name}", NS + other).code.name == "train.py:Muon.step"
-    assert find("train.py:ns.row", NS + other).code is None
+        assert find(f"train.py:{name}", NS + other).codes[0].name == "train.py:Muon.step"
+    assert find("train.py:ns.row", NS + other).codes == ()
 
 
 def test_a_later_definition_replaces_an_earlier_one(find):
@@ -317,7 +317,7 @@ def test_a_later_definition_replaces_an_earlier_one(find):
 def test_a_dtype_chosen_at_run_time_is_read_as_the_narrowest_and_said_so(find, choice):
     found = find("train.py", NS.replace(NORM, f"{choice}; {NORM}"))
     assert followed(found).dtype == "bf16"
-    assert "line 4 chooses a dtype at run time" in found.code.origin
+    assert "line 4 chooses a dtype at run time" in found.codes[0].origin
 
 
 @pytest.mark.parametrize(
@@ -346,7 +346,7 @@ def test_a_loop_around_another_file_s_step_is_not_taken_for_five_steps(find):
 @pytest.mark.parametrize("test", ["min(x.shape) > 5000", "len(x) == 96", "x.numel() > 10**8"])
 def test_a_branch_on_size_gives_a_shape_that_takes_it(find, test):
     found = find("train.py", NS.replace(NORM, f"{NORM}; steps -= {test}"))
-    assert {len(followed(found, shape).rows) for shape in found.code.shapes} == {9, 10}
+    assert {len(followed(found, shape).rows) for shape in found.codes[0].shapes} == {9, 10}
 
 
 def test_an_inverse_root_is_named(find):
@@ -359,7 +359,7 @@ def test_an_inverse_root_is_named(find):
             return z / m.norm().sqrt()
         """
     assert "inverse-root iteration" in why_not(find("train.py", text))
-    assert find("train.py", NS + textwrap.dedent(text)).code.name == "train.py:ns"
+    assert find("train.py", NS + textwrap.dedent(text)).codes[0].name == "train.py:ns"
 
 
 def notebook(*cells):
@@ -377,7 +377,7 @@ def test_a_notebook_with_magics_and_shell_lines(find):
     found = find("train.ipynb", text)
     assert followed(found).rows == (MUON,) * 3
     assert "line 10; lines count on through the code cells, and cell 3 starts at line 8" in (
-        found.code.origin
+        found.codes[0].origin
     )
 
 

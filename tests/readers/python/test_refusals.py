@@ -56,7 +56,7 @@ ROW = "(2.0, -1.5, 0.5)"
         ("T = np.array(T)\nview = T[:1]\nview /= 2", 4),
         ("T = np.array(T)\nT[:, 0] /= 2", 3),
         ("T = np.array(T)\nx = np.multiply(y, 2, out=T)", 3),
-        ("T = torch.tensor(T)\nx = T.mul_(2)", 3),
+        ("T = torch.tensor(T)\nx = T.tanh_()", 3),
         ("T = torch.tensor(T)\nT[0][0].mul_(2)", 3),
     ],
 )

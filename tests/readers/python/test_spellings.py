@@ -6,7 +6,7 @@ from support import need_module
 
 from intervalns.dense.evaluator import evaluate
 from intervalns.graph.iteration import iteration_of
-from intervalns.graph.nodes import Refuses, Unreadable
+from intervalns.model.doubts import Refuses, Unreadable
 from intervalns.readers.rows import read_rows
 
 MUON = read_rows("3.4445,-4.775,2.0315")[0]
@@ -96,7 +96,7 @@ CASES = [
 @pytest.mark.parametrize(("framework", "normalise", "step"), CASES)
 def test_against_the_framework(find, framework, normalise, step):
     text = source(framework, normalise, step)
-    code = find("train.py", text).code
+    code = find("train.py", text).codes[0]
     assert iteration_of(code.trace((3, 5), "fp32")).rows == (MUON,) * 3
     dense = np.array([[1, -2, 3, 0.5, 1], [4, 0.25, -1, 2, 0], [0, 3, 1, -1, 5]])
     checks = [(dense, "fp32", 0.06 if "16" in normalise or "half" in normalise else 1e-5)]
@@ -125,7 +125,7 @@ def test_against_the_framework(find, framework, normalise, step):
     ],
 )
 def test_mlx_and_keras(find, framework, normalise, step):
-    trace = find("train.py", source(framework, normalise, step)).code.trace((3, 5), "bf16")
+    trace = find("train.py", source(framework, normalise, step)).codes[0].trace((3, 5), "bf16")
     iteration = iteration_of(trace)
     assert (iteration.rows, iteration.dtype, trace.overwrites) == ((MUON,) * 3, "bf16", None)
 
@@ -156,7 +156,7 @@ def ns(g):
 )
 def test_the_loops_of_jax(find, loop):
     text, matrix = JAX.format(loop), np.array([[1.0, 2, 3], [0, -1, 4]])
-    trace = find("train.py", text).code.trace(matrix.shape, "fp32")
+    trace = find("train.py", text).codes[0].trace(matrix.shape, "fp32")
     assert iteration_of(trace).rows == (MUON,) * 3
     assert trace.flushes
     assert np.allclose(evaluate(trace, matrix), run("jax", text, matrix, "fp32")[0], atol=1e-5)
@@ -169,7 +169,7 @@ def test_vmap_takes_each_matrix_by_itself(find):
         "jax.vmap(lambda x: whiten(x / lib.linalg.norm(x)))(g.reshape(-1, *g.shape[-2:]))",
     )
     batch = np.arange(12.0).reshape(2, 2, 3) ** 2
-    trace = find("train.py", text).code.trace(batch.shape, "fp32")
+    trace = find("train.py", text).codes[0].trace(batch.shape, "fp32")
     assert np.allclose(evaluate(trace, batch), run("jax", text, batch, "fp32")[0], atol=1e-4)
 
 
@@ -185,7 +185,7 @@ def test_vmap_takes_each_matrix_by_itself(find):
 def test_it_refuses_where_torch_raises(find, normalise, step, shape, dtype):
     text = source("torch", normalise, step)
     with pytest.raises(Refuses, match=r"^line \d"):
-        find("train.py", text).code.trace(shape, dtype)
+        find("train.py", text).codes[0].trace(shape, dtype)
     with pytest.raises((AssertionError, RuntimeError)):
         run("torch", text, np.ones(shape), dtype)
 
@@ -213,6 +213,6 @@ def test_it_refuses_where_torch_raises(find, normalise, step, shape, dtype):
     ],
 )
 def test_what_is_not_followed_is_named_by_its_line(find, unknown):
-    code = find("train.py", source("torch", f"{NORMALISE}; {unknown}")).code
+    code = find("train.py", source("torch", f"{NORMALISE}; {unknown}")).codes[0]
     with pytest.raises(Unreadable, match=r"^line 6 .*`run`"):
         code.trace((3, 4), "fp32")

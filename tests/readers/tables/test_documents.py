@@ -83,7 +83,7 @@ def test_each_table_keeps_its_own_steps(read):
         ("c.yaml", "- {a: 2, b: -1.5, repeat: 8}", "write out every step"),
         ("c.yaml", "", "no table"),
         ("c.toml", "ns = [2, -1.5]\nns = [3, -1.5]", "not valid TOML"),
-        ("c.toml", "coeffs = [2, 1979-05-27]", "not date"),
+        ("c.toml", "coeffs = [2, 1979-05-27]", "has a date"),
     ],
 )
 def test_refusals(refusal, path, text, cause):
