@@ -36,18 +36,18 @@ if TYPE_CHECKING:
     from intervalns.results.audit import Finding as Finding
     from intervalns.results.bound import Bound as Bound
     from intervalns.results.bound import Diverges as Diverges
-    from intervalns.results.checked import Checked as Checked
-    from intervalns.results.convergence import Convergence as Convergence
+    from intervalns.results.bound import Envelope as Envelope
+    from intervalns.results.decision import Checked as Checked
+    from intervalns.results.decision import Convergence as Convergence
     from intervalns.results.decision import Decision as Decision
+    from intervalns.results.decision import Results as Results
     from intervalns.results.decision import Witness as Witness
     from intervalns.results.design import Design as Design
     from intervalns.results.design import Unattainable as Unattainable
-    from intervalns.results.envelope import Envelope as Envelope
     from intervalns.results.matrices import Analysis as Analysis
     from intervalns.results.matrices import Ranking as Ranking
     from intervalns.results.matrices import Report as Report
     from intervalns.results.profile import Profile as Profile
-    from intervalns.results.several import Results as Results
     from intervalns.results.spectrum import Spectrum as Spectrum
     from intervalns.results.threshold import Threshold as Threshold
 
@@ -68,15 +68,11 @@ _NAMES = {
     "model.errors": "InputError IntervalnsError Undecided",
     "model.schedule": "Schedule",
     "results.audit": "Audit Finding",
-    "results.bound": "Bound Diverges",
-    "results.checked": "Checked",
-    "results.convergence": "Convergence",
-    "results.decision": "Decision Witness",
+    "results.bound": "Bound Diverges Envelope",
+    "results.decision": "Checked Convergence Decision Results Witness",
     "results.design": "Design Unattainable",
-    "results.envelope": "Envelope",
     "results.matrices": "Analysis Ranking Report",
     "results.profile": "Profile",
-    "results.several": "Results",
     "results.spectrum": "Spectrum",
     "results.threshold": "Threshold",
     "readers.certificates": "InvalidCertificate",

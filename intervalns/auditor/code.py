@@ -5,8 +5,7 @@ from dataclasses import replace
 
 from intervalns.auditor import surroundings
 from intervalns.auditor.iteration import audit_iteration
-from intervalns.auditor.request import Request
-from intervalns.auditor.table import audit_table
+from intervalns.auditor.table import Request, audit_table
 from intervalns.graph.nodes import Code
 from intervalns.graph.sides import NotAnIteration
 from intervalns.model.doubts import Doubt, Unreadable

@@ -6,8 +6,8 @@ from math import prod
 
 from intervalns.auditor import surroundings
 from intervalns.auditor.emulation import Emulation
-from intervalns.auditor.request import Request
 from intervalns.auditor.steps import Steps
+from intervalns.auditor.table import Request
 from intervalns.graph.iteration import Iteration
 from intervalns.model.doubts import unreadable
 from intervalns.model.schedule import Row

@@ -10,7 +10,7 @@ import numpy as np
 
 from intervalns.auditor import measured, probes
 from intervalns.auditor.code import audit_code
-from intervalns.auditor.request import Request
+from intervalns.auditor.table import Request
 from intervalns.dense.evaluator import Array, cast, evaluate
 from intervalns.graph.nodes import Dtype, Trace, ancestors
 from intervalns.model.doubts import Refuses, Unreadable, unreadable

@@ -13,8 +13,7 @@ import numpy as np
 
 from intervalns.auditor import probes
 from intervalns.auditor.probes import Failure, each_shape, search
-from intervalns.auditor.request import Request
-from intervalns.auditor.table import audit_table
+from intervalns.auditor.table import Request, audit_table
 from intervalns.dense import samples
 from intervalns.dense.evaluator import Array, cast
 from intervalns.dense.fitting import Fit, fit, with_known_spectrum

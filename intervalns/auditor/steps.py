@@ -1,32 +1,35 @@
 """Findings about the steps as the code runs them: certified on diagonals, tried on dense inputs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from itertools import chain
 
 import numpy as np
 
-from intervalns.auditor import frailty, probes, provenance, surroundings
-from intervalns.auditor.arithmetics import own_floats, roundings
+from intervalns.auditor import probes, provenance, surroundings
 from intervalns.auditor.behaviour import Behaviour
 from intervalns.auditor.emulation import Emulation
 from intervalns.auditor.probes import Failure
-from intervalns.auditor.request import Request
+from intervalns.auditor.table import Request, frailty_findings
 from intervalns.dense import evaluator, samples
 from intervalns.dense.evaluator import Array
 from intervalns.graph.iteration import Iteration
 from intervalns.graph.nodes import Dtype
+from intervalns.model.adapting import on_gpu
 from intervalns.model.claims import Floats
 from intervalns.model.exact import Interval
 from intervalns.model.formats import FORMATS
 from intervalns.model.kernels import CodeKernel
 from intervalns.model.messages import shape_text
+from intervalns.model.program import Stage, same_on_diagonal
 from intervalns.model.schedule import Schedule
+from intervalns.readers import options
 from intervalns.readers.iterations import SHAPES, schedule_of_iteration
 from intervalns.render.reproduction import TORCH_DTYPES
-from intervalns.results.audit import Finding
-from intervalns.search.profiles import profile
+from intervalns.results.audit import Finding, Rounding
+from intervalns.results.profile import Profile
+from intervalns.search.profiles import band_or_witness, profile
 
 _UNSAFE = "diverges", "blow-up", "sign-flip", "bf16", "fp16", "fp32"
 _INACCURATE = "delta", "extra-steps", "no-effect"
@@ -72,7 +75,7 @@ class Steps:
             return
         diagonals = samples.diagonal() if self._is_uncertified else ()
         if (failure := self._failure(chain(diagonals, self._ordinary()))) is None:
-            yield from frailty.findings(self.profile)
+            yield from frailty_findings(self.profile)
             return
         message = f"at {self._first.places[-1]}, rounding errors grow step by step: {failure.text}"
         remedy, place = self._wider_dtype() or self._behaviour.margin, self._first.places[-1]
@@ -134,3 +137,55 @@ def _with_norm(matrices: Array, norm: Fraction) -> Array:
     return np.asarray(
         matrices * float(norm) / np.linalg.norm(matrices, axis=(-2, -1), keepdims=True)
     )
+
+
+def own_floats(call: Iteration, schedule: Schedule) -> Floats | None:
+    """The arithmetic of a call's steps. None if no certificate can hold it."""
+    operations = {each for stage in set(call.stages) for each in stage.program}
+    # In float32 a BLAS does all of addmm, in an order that depends on the size.
+    in_blas = any((each.name, each.dtype) == ("addmm", "fp32") for each in operations)
+    if (
+        in_blas
+        or "fp64" in {call.dtype, *(each.dtype for each in operations)}
+        or call.other_rounding
+        or schedule.kernel is None
+    ):
+        return None
+    return Floats(call.dtype, schedule.kernel)
+
+
+def roundings(
+    emulation: Emulation, calls: Sequence[Iteration], profile: Profile, other: str | None
+) -> Iterator[Rounding]:
+    """The band in each arithmetic of the calls, on a CPU and a GPU, and in an `other` kernel."""
+    seen: list[list[Stage]] = []
+    for call in calls:
+        schedule = schedule_of_iteration(emulation.code, call)
+        for floats in _arithmetics(call, schedule, other):
+            stages = [floats.stage(schedule, schedule.index(k)) for k in range(schedule.steps)]
+            if any(all(map(same_on_diagonal, stages, earlier)) for earlier in seen):
+                continue
+            seen.append(stages)
+            sigma = profile.sigma[0], max(profile.sigma[1], _greatest_rounded(emulation, call))
+            if profile.bf16 and (sigma, floats) == (profile.sigma, profile.floats):
+                yield Rounding(floats, profile.bf16)
+            else:
+                yield Rounding(floats, band_or_witness(schedule, sigma, floats))
+
+
+def _arithmetics(call: Iteration, schedule: Schedule, other: str | None) -> Iterator[Floats]:
+    if own := own_floats(call, schedule):
+        yield own
+        if kernel := on_gpu(own.kernel):
+            yield Floats(own.dtype, kernel)
+    if other is not None:
+        yield options.floats("bf16", other, schedule)
+
+
+def _greatest_rounded(emulation: Emulation, call: Iteration) -> Fraction:
+    """How high the normalisation's own rounding takes a lone entry, whatever its digits."""
+    if call.greatest is None or call.dtype not in FORMATS:
+        return Fraction(0)
+    lone = np.arange(1024, 2048).reshape(-1, 1, 1) * np.diag([1.0, 0.0])
+    starts = emulation.starts(lone, call.trace.input.dtype)
+    return Fraction(0 if starts is None else abs(starts[np.isfinite(starts)]).max(initial=0))

@@ -1,14 +1,34 @@
-"""The audit of a bare table. Its loop is not known, so it is run in every kernel."""
+"""The audit of a bare table, and what the audit of code shares with it."""
 
-from intervalns.auditor import frailty, provenance
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+from intervalns.auditor import provenance
 from intervalns.auditor.behaviour import Behaviour
-from intervalns.auditor.request import Request
+from intervalns.auditor.remedies import REDESIGN
+from intervalns.dense.frailty import frailty
+from intervalns.model.adapting import borrowed
 from intervalns.model.claims import Floats
-from intervalns.model.kernels import KERNELS
+from intervalns.model.kernels import KERNELS, NamedKernel
 from intervalns.model.schedule import Schedule
 from intervalns.readers import options
-from intervalns.results.audit import Audit, Rounding
+from intervalns.readers.schedules import DEFAULT_STEPS, load_schedule
+from intervalns.render import dense
+from intervalns.render.words import kernel_text
+from intervalns.results.audit import Audit, Finding, Rounding, Severity
+from intervalns.results.profile import Profile
 from intervalns.search.profiles import band_or_witness, profile
+
+
+class Request(NamedTuple):
+    """Each but the first is None unless the user gave it."""
+
+    sigma_min: Fraction
+    sigma_max: Fraction | None
+    delta: Fraction | None
+    kernel: str | None
+    shape: tuple[int, int] | None
 
 
 def audit_table(schedule: Schedule, request: Request) -> Audit:
@@ -27,5 +47,30 @@ def audit_table(schedule: Schedule, request: Request) -> Audit:
     behaviour = Behaviour(figures, roundings, unknown, ["bf16"], request.delta)
     findings = [*behaviour.findings()]
     if all(finding.severity != "error" for finding in findings):
-        findings += frailty.findings(figures)
+        findings += frailty_findings(figures)
     return Audit(figures, (*findings, *provenance.findings(schedule)), "table", tuple(roundings))
+
+
+def frailty_findings(profile: Profile) -> Iterator[Finding]:
+    """A note, since Muon's own triple has such a matrix; a warning if that one is larger.
+
+    Every step can magnify an error, so the triple is given as many steps as the schedule.
+    """
+    if (witness := profile.dense) is None:
+        return
+    floats, kernel = witness.floats, borrowed(witness.floats.kernel)
+    message = f"in {floats.dtype} with {kernel_text(floats.kernel)}, {dense.sentence(witness)}. "
+    frailer = False
+    if isinstance(kernel, NamedKernel) or (kernel and len(kernel.places) >= 3):
+        triple = load_schedule("muon", steps=max(witness.schedule.steps, DEFAULT_STEPS))
+        muon = frailty(triple, Floats(floats.dtype, kernel), Fraction(1))
+        frailer = muon is None or witness.size < muon.size
+        if frailer:
+            holds = f"needs {dense.size_text(muon)}" if muon else "was not broken"
+            message += f"Muon's own triple {holds}, so these rows leave less room for rounding. "
+    message += f"Gradients do not look like such matrices. {dense.EVIDENCE}"
+    severity: Severity = "warning" if frailer else "note"
+    remedy = REDESIGN if frailer else ""
+    yield Finding(
+        "dense-witness", severity, message, remedy, reproduction=dense.reproduction(witness)
+    )

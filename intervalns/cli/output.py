@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from intervalns.model.errors import InputError
 from intervalns.model.exact import text
-from intervalns.model.progress import Progress, silent
+from intervalns.model.messages import Progress, silent
 
 STATUS = {"proved": 0, "refuted": 1, "undecided": 3}
 

@@ -4,8 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
-from intervalns.auditor.request import Request
-from intervalns.auditor.table import audit_table
+from intervalns.auditor.table import Request, audit_table
 from intervalns.gate import save
 from intervalns.model.errors import InputError
 from intervalns.model.exact import Number, exact

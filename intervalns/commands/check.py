@@ -10,12 +10,11 @@ from intervalns.gate import file_name
 from intervalns.model.claims import Certificate, Verdict
 from intervalns.model.errors import InputError
 from intervalns.model.files import PathLike, reading
-from intervalns.model.progress import Progress, silent
+from intervalns.model.messages import Progress, silent
 from intervalns.model.schedule import Schedule
 from intervalns.readers.certificates import difference, verified
 from intervalns.readers.schedules import ScheduleOptions, Source, load_schedule
-from intervalns.results.checked import Checked
-from intervalns.results.several import Results
+from intervalns.results.decision import Checked, Results
 
 Given = PathLike | Certificate
 

@@ -8,12 +8,12 @@ from intervalns.model.claims import Certificate
 from intervalns.model.exact import Number
 from intervalns.model.files import PathLike
 from intervalns.model.flops import read_shape
-from intervalns.model.progress import Progress, silent
+from intervalns.model.messages import Progress, silent
 from intervalns.readers import catalogue, options
 from intervalns.readers.schedules import ScheduleOptions, Source, load_several, several
 from intervalns.results.bound import Bound
+from intervalns.results.decision import Results
 from intervalns.results.profile import Profile
-from intervalns.results.several import Results
 from intervalns.search.profiles import profile
 
 

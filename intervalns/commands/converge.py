@@ -13,7 +13,7 @@ from intervalns.model.exact import Number, interval_text, outward, text
 from intervalns.model.files import PathLike
 from intervalns.readers import options
 from intervalns.readers.schedules import ScheduleOptions, Source, load_schedule
-from intervalns.results.convergence import Convergence
+from intervalns.results.decision import Convergence
 from intervalns.search.reals import convergence as search
 from intervalns.search.reals.curve import Curve, polynomial
 from intervalns.search.reals.precision import fraction, interval, precisions, rounded, span, written

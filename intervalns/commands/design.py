@@ -13,15 +13,15 @@ from intervalns.model.errors import InputError
 from intervalns.model.exact import Interval, Number, exact, whole
 from intervalns.model.files import PathLike
 from intervalns.model.flops import read_shape
-from intervalns.model.progress import Progress, silent
+from intervalns.model.messages import Progress, silent
 from intervalns.model.schedule import Degrees
 from intervalns.readers import options
 from intervalns.readers.schedules import DEFAULT_STEPS, load_schedule
 from intervalns.render import floor as floor_words
 from intervalns.render.design_code import source
-from intervalns.results.dense import DenseWitness
 from intervalns.results.design import Design, Fit, Unattainable
-from intervalns.results.spectra import Spectra
+from intervalns.results.matrices import Spectra
+from intervalns.results.profile import DenseWitness
 from intervalns.search.design import libraries
 from intervalns.search.design import request as asking
 from intervalns.search.design.designer import Designer, Found

@@ -13,7 +13,7 @@ from intervalns.model.claims import Floats
 from intervalns.model.errors import InputError
 from intervalns.model.exact import Number, exact
 from intervalns.model.files import PathLike
-from intervalns.model.progress import Progress, silent
+from intervalns.model.messages import Progress, silent
 from intervalns.model.schedule import MAX_ROWS, Schedule
 from intervalns.readers import options
 from intervalns.readers.rows import is_sequence

@@ -9,12 +9,12 @@ from intervalns.model.claims import BandClaim
 from intervalns.model.errors import InputError
 from intervalns.model.exact import Number, contains
 from intervalns.model.files import PathLike, write_whole
-from intervalns.model.progress import Progress, silent
+from intervalns.model.messages import Progress, silent
 from intervalns.readers import options
 from intervalns.readers.schedules import DEFAULT, ScheduleOptions, Source, load_several
 from intervalns.render.picture import DRAWABLE, picture
-from intervalns.results.envelope import Envelope
-from intervalns.results.several import Results
+from intervalns.results.bound import Envelope
+from intervalns.results.decision import Results
 from intervalns.search.bands import decide
 from intervalns.search.envelope import envelope
 

@@ -8,7 +8,7 @@ from intervalns.model.claims import BandClaim
 from intervalns.model.errors import InputError
 from intervalns.model.exact import Number, exact
 from intervalns.model.files import PathLike
-from intervalns.model.progress import Progress, silent
+from intervalns.model.messages import Progress, silent
 from intervalns.readers import options
 from intervalns.readers.schedules import ScheduleOptions, Source, load_schedule
 from intervalns.results.threshold import Question, Threshold

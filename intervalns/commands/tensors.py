@@ -9,14 +9,12 @@ from typing import Any, Generic, TypeVar
 from numpy.typing import NDArray
 
 from intervalns.model.errors import InputError
-from intervalns.model.messages import quote
-from intervalns.model.progress import Progress, silent
+from intervalns.model.messages import Progress, quote, silent
 from intervalns.readers import options
 from intervalns.readers.arrays import Unsuitable, split
 from intervalns.readers.tensors import Patterns, choose, open_tensors
 from intervalns.readers.tensors.tensor import Tensor
-from intervalns.results.matrices import Skipped
-from intervalns.results.spectra import Spectra
+from intervalns.results.matrices import Skipped, Spectra
 from intervalns.search.design.input_range import quick_singular_values
 
 Answer = TypeVar("Answer")

@@ -9,7 +9,7 @@ import numpy as np
 
 from intervalns.dense.evaluator import Array, cast
 from intervalns.dense.patterns import Pattern, pattern
-from intervalns.results.dense import Family
+from intervalns.results.profile import Family
 
 
 def uniform(seed: str, rows: int, columns: int) -> Array:

@@ -11,7 +11,7 @@ from intervalns.model.claims import Floats
 from intervalns.model.kernels import NamedKernel
 from intervalns.model.program import Stage
 from intervalns.model.schedule import Schedule
-from intervalns.results.dense import LIMIT, DenseWitness, Family
+from intervalns.results.profile import LIMIT, DenseWitness, Family
 
 _COUNTS: tuple[tuple[Family, tuple[int, int], int], ...] = (
     ("identity-plus-ones", (2, 2), 3000),

@@ -9,7 +9,7 @@ from intervalns.dense import evaluator
 from intervalns.dense.float64 import on_singular_values, step
 from intervalns.dense.spectrum import Core, Guess
 from intervalns.model.claims import Floats
-from intervalns.model.progress import Progress
+from intervalns.model.messages import Progress
 from intervalns.model.schedule import Schedule
 from intervalns.readers.arrays import Array, scaled
 from intervalns.results.matrices import Rounded

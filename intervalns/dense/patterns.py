@@ -18,7 +18,7 @@ import numpy as np
 from intervalns.dense import evaluator
 from intervalns.dense.evaluator import Array
 from intervalns.model.program import Stage
-from intervalns.results.dense import Family
+from intervalns.results.profile import Family
 
 _BATCH = 12_000
 """So many entries at a time stay in the processor's cache."""

@@ -27,7 +27,7 @@ _MOVES = "transpose", "reshape"
 _ROUNDED = "cast", "reshape", "add", "subtract", "multiply", "divide"
 """The operations on numbers that a program can hold."""
 _ROUNDINGS = {
-    "toward-zero": "has a product that TensorFlow rounds toward zero on a CPU",
+    "toward-zero": "has a product that TensorFlow rounds toward zero on most CPUs",
     "by-position": "has a sum that torch rounds in two ways, by an entry's place in the matrix",
 }
 

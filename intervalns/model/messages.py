@@ -1,4 +1,6 @@
-"""The pieces that messages are made of, in every layer."""
+"""The pieces that messages are made of, and the way to tell of progress."""
+
+from collections.abc import Callable
 
 
 def count(number: int, noun: str) -> str:
@@ -14,3 +16,11 @@ def quote(user_text: str) -> str:
 def shape_text(shape: tuple[int, ...]) -> str:
     """`8 x 64`."""
     return " x ".join(map(str, shape))
+
+
+Progress = Callable[[str], None]
+"""Called with a few words on the work in hand, such as "tensor 3 of 40"."""
+
+
+def silent(_: str) -> None:
+    """The default: report nothing."""

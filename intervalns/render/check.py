@@ -6,7 +6,7 @@ from dataclasses import asdict
 from intervalns.model.messages import count
 from intervalns.model.schedule import Schedule
 from intervalns.render import words
-from intervalns.results.checked import Checked
+from intervalns.results.decision import Checked
 
 
 def report(results: Sequence[Checked], schedule: Schedule | None) -> str:

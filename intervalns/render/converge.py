@@ -3,7 +3,7 @@
 from intervalns.model.claims import REALS, ConvergenceClaim
 from intervalns.model.exact import down, text
 from intervalns.render import words
-from intervalns.results.convergence import Convergence
+from intervalns.results.decision import Convergence
 
 _ORDERS = {1: " (linear)", 2: " (quadratic)", 3: " (cubic)"}
 

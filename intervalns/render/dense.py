@@ -5,7 +5,7 @@ from typing import assert_never
 
 from intervalns.model.messages import shape_text
 from intervalns.render.reproduction import PLACE, run_source
-from intervalns.results.dense import LARGEST_SIZE, LIMIT, DenseWitness
+from intervalns.results.profile import LARGEST_SIZE, LIMIT, DenseWitness
 
 EVIDENCE = "This is evidence by running, not a certificate"
 NONE_FOUND = (

@@ -8,10 +8,9 @@ from intervalns.model.flops import flops
 from intervalns.model.kernels import BorrowedKernel
 from intervalns.model.messages import count
 from intervalns.render import dense, floor, words
-from intervalns.results.bound import Bound
-from intervalns.results.dense import LARGEST_SIZE, LIMIT
+from intervalns.results.bound import Bound, Floor
 from intervalns.results.design import BF16_RESOLUTION, Design, Fit, Unattainable
-from intervalns.results.floor import Floor
+from intervalns.results.profile import LARGEST_SIZE, LIMIT
 
 _WIDTH = 72
 

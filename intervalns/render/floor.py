@@ -5,7 +5,7 @@ from typing import assert_never
 from intervalns.model.claims import RowFloorClaim, TableFloorClaim
 from intervalns.model.exact import down, interval_text, text
 from intervalns.model.messages import count
-from intervalns.results.floor import Floor
+from intervalns.results.bound import Floor
 
 
 def sentence(floor: Floor) -> str:

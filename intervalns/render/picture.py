@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from intervalns.model.exact import Interval, contains, down, interval_text, outward, text
 from intervalns.model.messages import count
-from intervalns.results.envelope import Cell, Envelope
+from intervalns.results.bound import Envelope, Strip
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -80,7 +80,7 @@ def _clip(value: Fraction, view: tuple[float, float]) -> float:
 
 def _fill(
     axes: "Axes",
-    cells: Sequence[Cell],
+    cells: Sequence[Strip],
     view: tuple[float, float],
     colour: str,
     where: list[bool] | None = None,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from intervalns.render import words
-from intervalns.results.envelope import Envelope
+from intervalns.results.bound import Envelope
 
 
 def report(envelopes: Sequence[Envelope], path: str) -> str:

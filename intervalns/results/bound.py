@@ -1,11 +1,13 @@
-"""The answers of `bound`."""
+"""Bounds on the outputs and on delta: the answers of `bound` and `plot`, and floors."""
 
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import NamedTuple
 
-from intervalns.model.claims import BandClaim, Certificate
+from intervalns.model.claims import BandClaim, Certificate, FloorClaim
 from intervalns.model.errors import IntervalnsError
 from intervalns.model.exact import Interval
+from intervalns.model.schedule import Schedule
 from intervalns.results.decision import Decision
 
 
@@ -47,3 +49,34 @@ class Bound:
     def certificates(self) -> dict[str, Certificate | None]:
         """The certificates, under the names that they are saved with."""
         return {"band": self.certificate, "min": self.attained[0], "max": self.attained[1]}
+
+
+@dataclass(frozen=True)
+class Floor:
+    """No schedule of the claim's shape has a delta below `delta`, in exact real arithmetic."""
+
+    claim: FloorClaim
+    certificate: Certificate
+
+    @property
+    def delta(self) -> Fraction:
+        return self.claim.delta
+
+
+class Strip(NamedTuple):
+    """Every input in `sigma` ends in `band`. With no band, nothing is claimed of them."""
+
+    sigma: Interval
+    band: Interval | None
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """What was drawn for one schedule, and the verdict on the target if there was one."""
+
+    schedule: Schedule
+    cells: tuple[Strip, ...]
+    decision: Decision | None
+
+    def __bool__(self) -> bool:
+        return self.decision is None or bool(self.decision)

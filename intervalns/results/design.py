@@ -10,9 +10,8 @@ from intervalns.model.exact import Interval
 from intervalns.model.flops import Shape, flops
 from intervalns.model.kernels import NamedKernel
 from intervalns.model.schedule import Degrees, Row, Schedule
-from intervalns.results.bound import Bound
-from intervalns.results.dense import DenseWitness
-from intervalns.results.floor import Floor
+from intervalns.results.bound import Bound, Floor
+from intervalns.results.profile import DenseWitness
 
 Form = Literal["python", "torch", "optax", "timm", "json"]
 

@@ -1,4 +1,4 @@
-"""The answer of `matrix`."""
+"""What is found for the user's matrices: by `matrix`, and for `design` to fit its range to."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from math import hypot, sqrt
 from intervalns.model.claims import BandClaim, Certificate, Floats
 from intervalns.model.exact import Interval, deviation
 from intervalns.model.schedule import Schedule
-from intervalns.results.several import Results
+from intervalns.results.decision import Results
 from intervalns.results.spectrum import Spectrum
 from intervalns.results.threshold import Served, Threshold
 
@@ -187,3 +187,26 @@ def _stems(names: Sequence[str]) -> list[str]:
         f"{number:0{width}}-{re.sub(r'[^A-Za-z0-9._-]+', '_', name)[-100:]}"
         for number, name in enumerate(names, 1)
     ]
+
+
+@dataclass(frozen=True)
+class Spectra:
+    """The singular values of each matrix over its Frobenius norm. They are measured, not proved.
+
+    Those that zero rows or columns force to 0 are left out. `files` are the files that were read.
+    """
+
+    matrices: tuple[tuple[float, ...], ...]
+    skipped: tuple[Skipped, ...]
+    files: tuple[str, ...]
+
+    @property
+    def greatest(self) -> float:
+        """The greatest singular value of any matrix."""
+        return max(map(max, self.matrices))
+
+    def share_below(self, sigma: Fraction) -> float:
+        """The share of the singular values that lie below sigma. Each matrix counts equally."""
+        limit = float(sigma)
+        shares = [sum(value < limit for value in each) / len(each) for each in self.matrices]
+        return sum(shares) / len(shares)

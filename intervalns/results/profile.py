@@ -1,19 +1,50 @@
-"""A schedule's certified figures, as `audit` and `compare` give them."""
+"""A schedule's figures, as `audit` and `compare` give them."""
 
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Literal
 
 from intervalns.model.claims import Certificate, Floats
 from intervalns.model.exact import Interval
 from intervalns.model.schedule import Schedule
-from intervalns.results.bound import Bound
+from intervalns.results.bound import Bound, Floor
 from intervalns.results.decision import Witness
-from intervalns.results.dense import DenseWitness
-from intervalns.results.floor import Floor
 from intervalns.results.threshold import Served, Threshold
 
 SAFE = Fraction(0), Fraction(2)
 """Outputs outside this band have flipped their sign, or are farther from 1 than 0 is."""
+
+
+Family = Literal["kronecker", "paley", "identity-plus-ones", "circulant"]
+
+LIMIT = 2
+"""A run has failed if it ends with a singular value above this."""
+
+LARGEST_SIZE = 1024
+"""The most rows of any matrix that is tried."""
+
+
+@dataclass(frozen=True)
+class DenseWitness:
+    """The matrix of a `family` with these `entries`, and its `greatest` singular value at the end.
+
+    The matrix is divided by `norm_factor` times its Frobenius norm, and takes so many `steps` of
+    the schedule. `greatest` is infinite after an overflow. No certificate covers a witness.
+    """
+
+    schedule: Schedule
+    floats: Floats
+    steps: int
+    norm_factor: float
+    family: Family
+    shape: tuple[int, int]
+    entries: tuple[float, ...]
+    greatest: float
+
+    @property
+    def size(self) -> int:
+        """The longer side. The smaller it is, the frailer the schedule."""
+        return max(self.shape)
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from math import log10
 
 from intervalns.model.claims import BandClaim
 from intervalns.model.exact import Interval, down, outward
-from intervalns.model.progress import Progress
+from intervalns.model.messages import Progress
 from intervalns.model.schedule import Schedule
 from intervalns.readers.options import FIRST_DIGITS
-from intervalns.results.envelope import Cell
+from intervalns.results.bound import Strip
 from intervalns.search.reals import band as prover
 from intervalns.search.reals.chain import Chain, Curves
 from intervalns.search.reals.precision import interval
@@ -24,7 +24,7 @@ _LINKS = 13_000
 _FLAT = Fraction(1, 100)
 
 
-def envelope(schedule: Schedule, sigma: Interval, progress: Progress) -> list[Cell]:
+def envelope(schedule: Schedule, sigma: Interval, progress: Progress) -> list[Strip]:
     """Cells that cover a positive range: even on a log axis, and bisected where they are tall.
 
     A cell costs a link a step, so a long schedule gets fewer. Neighbours with one band are joined.
@@ -59,5 +59,5 @@ def envelope(schedule: Schedule, sigma: Interval, progress: Progress) -> list[Ce
         cell = alike[0][0], alike[-1][1]
         chain, reached = walk(cell), band(cell)
         checked = reached and prover.prove(chain, replace(chain.claim, band=reached))
-        cells.append(Cell(cell, reached if checked else None))
+        cells.append(Strip(cell, reached if checked else None))
     return cells

@@ -9,7 +9,7 @@ from intervalns.dense.float64 import normalized
 from intervalns.dense.measuring import Polar, errors_in_float64, run_rounded
 from intervalns.dense.spectrum import core, enclose_spectrum, untrusted_svd
 from intervalns.model.claims import Certificate, Floats
-from intervalns.model.progress import Progress
+from intervalns.model.messages import Progress
 from intervalns.model.schedule import Schedule
 from intervalns.readers.arrays import flattened
 from intervalns.results.matrices import Analysis

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from intervalns.model.claims import BandClaim, StepError
 from intervalns.model.errors import InputError, Undecided
-from intervalns.model.progress import Progress
+from intervalns.model.messages import Progress
 from intervalns.model.schedule import MAX_STEPS
 from intervalns.results.decision import Decision
 from intervalns.results.threshold import Threshold

@@ -9,7 +9,7 @@ from support import ROOT
 
 from intervalns import cli
 from intervalns.cli import output
-from intervalns.model.progress import silent
+from intervalns.model.messages import silent
 
 CLAIM = ["certify", "--sigma-min", "0.002", "--delta", "0.32"]
 PROGRAM = [sys.executable, "-m", "intervalns"]

@@ -13,7 +13,7 @@ from intervalns.model.kernels import CodeKernel
 from intervalns.model.program import Builder, Stage
 from intervalns.readers.options import floats
 from intervalns.render import dense as render
-from intervalns.results.dense import DenseWitness
+from intervalns.results.profile import DenseWitness
 
 KNOWN = json.loads((DATA / "dense_witnesses.json").read_text())
 

@@ -26,6 +26,9 @@ from intervalns.readers.python.source import Source
 from intervalns.readers.python.state import Call
 from intervalns.readers.tables.budget import Budget
 
+# On a CPU with bf16 instructions, oneDNN would round TensorFlow's products to the nearest.
+os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
+
 TRIES, ENOUGH = 400, 24
 AT = Place("sample.py", 1)
 NEAR = {

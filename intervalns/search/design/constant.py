@@ -13,8 +13,8 @@ import numpy as np
 from intervalns.dense.evaluator import Array
 from intervalns.dense.families import uniform
 from intervalns.model.formats import FORMATS
-from intervalns.model.progress import Progress
-from intervalns.results.dense import LIMIT
+from intervalns.model.messages import Progress
+from intervalns.results.profile import LIMIT
 from intervalns.search.design.guard import Guard
 from intervalns.search.design.remez import horner
 from intervalns.search.design.request import Candidate, Request

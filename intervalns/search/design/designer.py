@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 from intervalns.model.exact import Interval, text, up
 from intervalns.model.flops import Shape, step_flops
-from intervalns.model.messages import count
-from intervalns.model.progress import Progress
+from intervalns.model.messages import Progress, count
 from intervalns.model.schedule import Degrees, step_products
+from intervalns.results.bound import Floor
 from intervalns.results.design import Unattainable
-from intervalns.results.floor import Floor
 from intervalns.search.design import constant, gram
 from intervalns.search.design.cheapest import Price, by_cost
 from intervalns.search.design.libraries import gram_guard

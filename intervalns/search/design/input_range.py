@@ -19,7 +19,7 @@ from intervalns.dense.spectrum import core
 from intervalns.model.errors import InputError
 from intervalns.model.schedule import Degrees, Schedule
 from intervalns.readers.arrays import flattened
-from intervalns.results.spectra import Spectra
+from intervalns.results.matrices import Spectra
 from intervalns.search.design.remez import trial
 
 CANDIDATES = [

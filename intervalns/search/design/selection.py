@@ -10,11 +10,11 @@ from typing import NamedTuple
 from intervalns.dense.families import Sample, drawn
 from intervalns.dense.frailty import frailty
 from intervalns.model.claims import Floats
-from intervalns.model.progress import Progress
+from intervalns.model.messages import Progress
 from intervalns.model.schedule import Schedule
 from intervalns.results.bound import Bound, Diverges
-from intervalns.results.dense import LIMIT
 from intervalns.results.design import BF16_RESOLUTION
+from intervalns.results.profile import LIMIT
 from intervalns.search.bounds import enclose
 from intervalns.search.design.request import Candidate, Request
 from intervalns.search.floats.diagonal import orbits

@@ -10,8 +10,8 @@ from functools import partial
 from random import Random
 
 from intervalns.model.exact import deviation
-from intervalns.model.progress import Progress
-from intervalns.results.dense import LIMIT
+from intervalns.model.messages import Progress
+from intervalns.results.profile import LIMIT
 from intervalns.search.design.guard import Matrices
 from intervalns.search.design.request import Candidate, Request
 from intervalns.search.design.step import Fitted, Step, is_flat

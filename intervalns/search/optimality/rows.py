@@ -13,7 +13,7 @@ from intervalns import checker
 from intervalns.gate import issue
 from intervalns.model.claims import RowFloorClaim
 from intervalns.model.exact import Interval, down, text
-from intervalns.results.floor import Floor
+from intervalns.results.bound import Floor
 from intervalns.search.design.remez import leading_zeros
 from intervalns.search.optimality.boxes import Array, Indices, Range, Rows, value
 

@@ -14,7 +14,7 @@ from intervalns.model.claims import TableFloorClaim
 from intervalns.model.errors import Undecided
 from intervalns.model.exact import Interval, down, text, up
 from intervalns.model.schedule import Degrees
-from intervalns.results.floor import Floor
+from intervalns.results.bound import Floor
 from intervalns.search.design.remez import leading_zeros, trial, working_digits
 
 QUICK = 2500
