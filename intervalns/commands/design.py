@@ -19,12 +19,12 @@ from intervalns.readers import options
 from intervalns.readers.schedules import DEFAULT_STEPS, load_schedule
 from intervalns.render import floor as floor_words
 from intervalns.render.design_code import source
-from intervalns.results.design import Design, Fit, Unattainable
+from intervalns.results.design import Design, TensorFit, Unattainable
 from intervalns.results.matrices import Spectra
 from intervalns.results.profile import DenseWitness
 from intervalns.search.design import libraries
 from intervalns.search.design import request as asking
-from intervalns.search.design.designer import Designer, Found
+from intervalns.search.design.designer import Designed, Designer
 from intervalns.search.design.request import MOST_STEPS
 from intervalns.search.optimality import tables
 
@@ -129,7 +129,7 @@ def _require_above_zero(sigma: Interval, degrees: Degrees) -> None:
         raise Unattainable(message, tables.floor(degrees, sigma))
 
 
-def _of_degrees(search: Designer, degrees: Degrees, sigma: Interval) -> Found:
+def _of_degrees(search: Designer, degrees: Degrees, sigma: Interval) -> Designed:
     """A target below the floor is refused with that proof, and no search."""
     target = search.request.delta
     if target is not None and (floor := search.floor(degrees, sigma)) and target < floor.delta:
@@ -145,9 +145,9 @@ def _require_free_range(sigma_min: Number | None, sigma_max: Number, by_cost: bo
         raise InputError("the best range for `tensors` depends on the count of steps: give `steps`")
 
 
-def _fit(spectra: Spectra, design: Design) -> Fit:
+def _fit(spectra: Spectra, design: Design) -> TensorFit:
     from intervalns.search.design.input_range import rms_error
 
     counts = len(spectra.matrices), len(spectra.skipped)
     errors = rms_error(spectra, design.schedule), rms_error(spectra, load_schedule())
-    return Fit(*counts, spectra.share_below(design.sigma[0]), *errors, spectra.files)
+    return TensorFit(*counts, spectra.share_below(design.sigma[0]), *errors, spectra.files)

@@ -13,7 +13,7 @@ from intervalns.model.messages import Progress, quote, silent
 from intervalns.readers import options
 from intervalns.readers.arrays import Unsuitable, split
 from intervalns.readers.tensors import Patterns, choose, open_tensors
-from intervalns.readers.tensors.tensor import Tensor
+from intervalns.readers.tensors.tensor import NamedTensor
 from intervalns.results.matrices import Skipped, Spectra
 from intervalns.search.design.input_range import quick_singular_values
 
@@ -70,7 +70,7 @@ def each_matrix(
     return Answers(tuple(answers), tuple(skipped), files)
 
 
-def _matrices_in(tensor: Tensor, stack: bool) -> int:
+def _matrices_in(tensor: NamedTensor, stack: bool) -> int:
     if len(tensor.shape) < 2:
         return 0
     return prod(tensor.shape[:-2]) if stack else 1
@@ -82,7 +82,7 @@ def _tell(progress: Progress, before: int, total: int, number: int, stage: str) 
 
 
 def _outcomes(
-    tensor: Tensor, stack: bool, work: Work[Answer], tell: Callable[[int, str], None]
+    tensor: NamedTensor, stack: bool, work: Work[Answer], tell: Callable[[int, str], None]
 ) -> Iterator[Answer | Skipped]:
     """The tensor is in memory only until this ends."""
     tell(1, "reading")

@@ -9,7 +9,7 @@ from intervalns.model.kernels import BorrowedKernel
 from intervalns.model.messages import count
 from intervalns.render import dense, floor, words
 from intervalns.results.bound import Bound, Floor
-from intervalns.results.design import BF16_RESOLUTION, Design, Fit, Unattainable
+from intervalns.results.design import BF16_RESOLUTION, Design, TensorFit, Unattainable
 from intervalns.results.profile import LARGEST_SIZE, LIMIT
 
 _WIDTH = 72
@@ -108,7 +108,7 @@ def _flops(design: Design) -> str:
     return cost
 
 
-def _fit(design: Design, fit: Fit) -> str:
+def _fit(design: Design, fit: TensorFit) -> str:
     matrices = "1 matrix" if fit.matrices == 1 else f"{fit.matrices} matrices"
     skipped = f" ({count(fit.skipped, 'tensor')} skipped)" if fit.skipped else ""
     return (

@@ -35,7 +35,7 @@ class Unattainable(IntervalnsError):
 
 
 @dataclass(frozen=True)
-class Fit:
+class TensorFit:
     """How a design does on the user's matrices, measured in float64.
 
     The errors are RMS distances from 1. A `share_below` of the singular values is under the range.
@@ -71,7 +71,7 @@ class Design:
     shape: Shape | None = None
     restarts: tuple[int, ...] | None = None
     dense: tuple[tuple[Floats, DenseWitness | None], ...] = ()
-    fit: Fit | None = None
+    fit: TensorFit | None = None
     code: str = ""
 
     @property

@@ -4,14 +4,14 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from fnmatch import fnmatchcase
-from typing import Any, NamedTuple
+from typing import Any
 
 from intervalns.model.errors import InputError
 from intervalns.model.messages import quote
 from intervalns.readers.tensors.formats import OpenFile
 from intervalns.readers.tensors.nested import nested_tensors
 from intervalns.readers.tensors.paths import find_files, read_files
-from intervalns.readers.tensors.tensor import Tensor, require_count
+from intervalns.readers.tensors.tensor import NamedTensor, require_count
 
 Patterns = str | Iterable[str] | None
 
@@ -21,29 +21,25 @@ MOMENTUM_KEYS = ("momentum_buffer", "momentum", "exp_avg")
 _NAMES_SHOWN = 3
 
 
-class Found(NamedTuple):
-    """The tensors, and the files that are read for them."""
-
-    tensors: list[Tensor]
-    files: tuple[str, ...]
-
-
 @contextmanager
-def open_tensors(source: Any) -> Iterator[Found]:
-    """The tensors of a path, of a list of paths, of a mapping from names, or of one array."""
+def open_tensors(source: Any) -> Iterator[tuple[list[NamedTensor], tuple[str, ...]]]:
+    """The tensors of a path, of a list of paths, of a mapping from names, or of one array.
+
+    Beside them are the files that are read for them.
+    """
     paths = source if isinstance(source, list | tuple) and source else [source]
     if all(isinstance(path, str | os.PathLike) for path in paths):
         files = find_files(paths)
         read = tuple(str(path) for each in files for path in (each.path, *each.shards))
         with closing(OpenFile()) as reader:
-            yield Found(read_files(files, reader), read)
+            yield read_files(files, reader), read
     else:
         found = nested_tensors(source)
         require_count(len(found))
-        yield Found(found, ())
+        yield found, ()
 
 
-def choose(found: list[Tensor], only: Patterns) -> tuple[list[Tensor], list[Tensor]]:
+def choose(found: list[NamedTensor], only: Patterns) -> tuple[list[NamedTensor], list[NamedTensor]]:
     """The tensors that any pattern takes, and those that were passed over for momenta.
 
     Where a pattern matches an optimizer's momenta, it takes no other matrix: the steps run on
@@ -61,7 +57,7 @@ def choose(found: list[Tensor], only: Patterns) -> tuple[list[Tensor], list[Tens
     return [found[i] for i in sorted(taken)], [found[i] for i in sorted(matched - taken)]
 
 
-def _matches(found: list[Tensor], pattern: str) -> list[int]:
+def _matches(found: list[NamedTensor], pattern: str) -> list[int]:
     """An exact name comes before a shell pattern. Either may leave out the file's name."""
     names = [(each.name, each.full_name) for each in found]
     places = [place for place, both in enumerate(names) if pattern in both] or [
@@ -75,7 +71,7 @@ def _matches(found: list[Tensor], pattern: str) -> list[int]:
     return places
 
 
-def _momenta(found: list[Tensor], places: set[int]) -> set[int]:
+def _momenta(found: list[NamedTensor], places: set[int]) -> set[int]:
     for key in MOMENTUM_KEYS:
         if momenta := {place for place in places if found[place].state == key}:
             return momenta

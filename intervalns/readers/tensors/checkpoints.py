@@ -12,13 +12,13 @@ from typing import Any
 from intervalns.model.errors import InputError
 from intervalns.model.messages import quote
 from intervalns.readers.tensors.nested import nested_tensors
-from intervalns.readers.tensors.tensor import Tensor
+from intervalns.readers.tensors.tensor import NamedTensor
 
 LEAST_TORCH = (2, 10, 0)
 """In earlier versions a crafted file can get past `weights_only=True`."""
 
 
-def checkpoint(path: Path, _: ExitStack) -> list[Tensor]:
+def checkpoint(path: Path, _: ExitStack) -> list[NamedTensor]:
     """Every tensor in the file. Where the file can be mapped, entries are read on demand."""
     torch = _safe_torch(path)
     mapped = _can_be_mapped(path)

@@ -19,7 +19,7 @@ from intervalns.model.errors import InputError
 from intervalns.model.messages import quote
 from intervalns.readers.arrays import Unsuitable, as_numpy, require_real, require_size
 from intervalns.readers.tensors.checkpoints import checkpoint
-from intervalns.readers.tensors.tensor import Tensor, require_count, unreadable
+from intervalns.readers.tensors.tensor import NamedTensor, require_count, unreadable
 
 _MAX_NPY_HEADER = 10_000
 _READABLE = ("F64", "F32", "F16", "BF16", "BOOL", "C64")
@@ -40,10 +40,10 @@ class OpenFile:
 
     def __init__(self) -> None:
         self._path: Path | None = None
-        self._tensors: list[Tensor] = []
+        self._tensors: list[NamedTensor] = []
         self._handles = ExitStack()
 
-    def tensors(self, path: Path) -> list[Tensor]:
+    def tensors(self, path: Path) -> list[NamedTensor]:
         """The file's tensors. Loading one opens the file again if need be."""
         return [
             replace(each, load=partial(self._load, path, place, each.name))
@@ -54,7 +54,7 @@ class OpenFile:
         self._path, self._tensors = None, []
         self._handles.close()
 
-    def _open(self, path: Path) -> list[Tensor]:
+    def _open(self, path: Path) -> list[NamedTensor]:
         if path != self._path:
             self.close()
             with reporting_damage(path):
@@ -85,7 +85,7 @@ def reporting_damage(path: Path) -> Iterator[None]:
         ) from error
 
 
-def _array(name: str, opener: Callable[[], IO[bytes]], size: int) -> Tensor:
+def _array(name: str, opener: Callable[[], IO[bytes]], size: int) -> NamedTensor:
     """One array in the .npy format, whose header must agree with the `size` of its file."""
     with opener() as file:
         start = io.BytesIO(file.read(_MAX_NPY_HEADER))
@@ -107,14 +107,14 @@ def _array(name: str, opener: Callable[[], IO[bytes]], size: int) -> Tensor:
         with opener() as file:
             return npy.read_array(file, allow_pickle=False)
 
-    return Tensor(name, shape, load)
+    return NamedTensor(name, shape, load)
 
 
-def _npy(path: Path, _: ExitStack) -> list[Tensor]:
+def _npy(path: Path, _: ExitStack) -> list[NamedTensor]:
     return [_array(path.stem, lambda: path.open("rb"), path.stat().st_size)]
 
 
-def _npz(path: Path, files: ExitStack) -> list[Tensor]:
+def _npz(path: Path, files: ExitStack) -> list[NamedTensor]:
     archive = files.enter_context(zipfile.ZipFile(path))
     members = archive.infolist()
     require_count(len(members))
@@ -124,7 +124,7 @@ def _npz(path: Path, files: ExitStack) -> list[Tensor]:
     return [_member(archive, member) for member in members]
 
 
-def _member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Tensor:
+def _member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NamedTensor:
     """A member that is no readable array is skipped. The others still get their answers."""
     name = member.filename.removesuffix(".npy")
     try:
@@ -133,7 +133,7 @@ def _member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Tensor:
         return unreadable(name, f"it is not an array that numpy can read: {error}")
 
 
-def _safetensors(path: Path, files: ExitStack) -> list[Tensor]:
+def _safetensors(path: Path, files: ExitStack) -> list[NamedTensor]:
     file = files.enter_context(safe_open(path, framework="numpy", backend="pread"))
     names = file.keys()
     require_count(len(names))
@@ -149,7 +149,8 @@ def _safetensors(path: Path, files: ExitStack) -> list[Tensor]:
         return as_numpy(file.get_tensor(name))
 
     return [
-        Tensor(name, tuple(file.get_slice(name).get_shape()), partial(load, name)) for name in names
+        NamedTensor(name, tuple(file.get_slice(name).get_shape()), partial(load, name))
+        for name in names
     ]
 
 

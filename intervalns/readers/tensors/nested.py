@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from intervalns.model.errors import InputError
 from intervalns.readers.arrays import as_numpy, require_size
-from intervalns.readers.tensors.tensor import Tensor
+from intervalns.readers.tensors.tensor import NamedTensor
 
 MAX_DEPTH = 50
 MAX_ITEMS = 2_000_000
@@ -19,7 +19,7 @@ Leaf = tuple[Keys, object, str]
 """The keys that lead to a value, the value, and its key in an optimizer's state if it has one."""
 
 
-def nested_tensors(root: object, in_checkpoint: bool = False) -> list[Tensor]:
+def nested_tensors(root: object, in_checkpoint: bool = False) -> list[NamedTensor]:
     """Each tensor under the keys that lead to it, joined by dots.
 
     A caller's list of numbers is a matrix. In a checkpoint only real tensors count.
@@ -38,7 +38,9 @@ def nested_tensors(root: object, in_checkpoint: bool = False) -> list[Tensor]:
             yield keys, value, state
 
     return [
-        Tensor(".".join(keys) if keys else "matrix", _shape(value), partial(_load, value), "", key)
+        NamedTensor(
+            ".".join(keys) if keys else "matrix", _shape(value), partial(_load, value), "", key
+        )
         for keys, value, key in leaves((), root, "")
     ]
 

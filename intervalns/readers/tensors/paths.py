@@ -11,7 +11,7 @@ from intervalns.model.errors import InputError
 from intervalns.model.files import PathLike
 from intervalns.model.messages import quote
 from intervalns.readers.tensors.formats import READERS, OpenFile, reporting_damage
-from intervalns.readers.tensors.tensor import Tensor, require_count, unreadable
+from intervalns.readers.tensors.tensor import NamedTensor, require_count, unreadable
 
 MAX_INDEX_BYTES = 2**26
 
@@ -39,10 +39,10 @@ def find_files(paths: Sequence[PathLike]) -> list[Saved]:
     return [each for place, each in found.items() if place not in shards]
 
 
-def read_files(files: Sequence[Saved], reader: OpenFile) -> list[Tensor]:
+def read_files(files: Sequence[Saved], reader: OpenFile) -> list[NamedTensor]:
     """Their tensors. A folder's stray file, such as training_args.bin, does not stop the rest."""
     common = os.path.commonpath([os.path.abspath(each.path) for each in files])
-    found: list[Tensor] = []
+    found: list[NamedTensor] = []
     for saved in files:
         try:
             inside = [

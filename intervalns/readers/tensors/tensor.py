@@ -11,7 +11,7 @@ from intervalns.readers.arrays import MAX_TENSORS, Unsuitable
 
 
 @dataclass(frozen=True)
-class Tensor:
+class NamedTensor:
     """`load` returns the entries, or raises `Unsuitable`. `shape` is empty if it is unknown.
 
     `file` is the file's name if several were given. `state` is the tensor's key in the state of
@@ -30,13 +30,13 @@ class Tensor:
         return ":".join(filter(None, (self.file, self.name)))
 
 
-def unreadable(name: str, reason: str) -> Tensor:
+def unreadable(name: str, reason: str) -> NamedTensor:
     """Something that is reported as skipped, while the tensors beside it get their answers."""
 
     def load() -> NDArray[Any]:
         raise Unsuitable(reason)
 
-    return Tensor(name, (), load)
+    return NamedTensor(name, (), load)
 
 
 def require_count(count: int) -> None:

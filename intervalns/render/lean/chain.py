@@ -10,7 +10,7 @@ from intervalns.checker import Link, Polynomial
 from intervalns.model.errors import InputError
 from intervalns.model.exact import Interval
 from intervalns.render.lean import syntax
-from intervalns.render.lean.reals import Steps
+from intervalns.render.lean.reals import RealTable
 from intervalns.render.lean.theorem import RUN
 from intervalns.render.lean.walks import batches
 
@@ -22,7 +22,7 @@ _STEADY = "fun _ _ _ => rfl"
 _NO_LOOP = "fun h => absurd h (Nat.lt_irrefl 0)"
 
 
-class Step(NamedTuple):
+class WeighedLink(NamedTuple):
     """A link, the row that it is about, and the work that it asks of Lean."""
 
     row: Polynomial
@@ -40,12 +40,12 @@ class Step(NamedTuple):
         return f"⟨{syntax.listed(map(syntax.hint, cuts))}, ⟨{ends}⟩, {tie}⟩"
 
 
-class Chain(NamedTuple):
+class LeanChain(NamedTuple):
     """Links from `start`. If `loop` is j, they lead back to the interval after j steps."""
 
-    table: Steps
+    table: RealTable
     start: Interval
-    steps: list[Step]
+    steps: list[WeighedLink]
     loop: int | None
 
     def data(
@@ -77,17 +77,17 @@ class Chain(NamedTuple):
         )
 
 
-def linked(table: Steps, start: Interval, links: Iterable[Link], loop: int | None) -> Chain:
+def linked(table: RealTable, start: Interval, links: Iterable[Link], loop: int | None) -> LeanChain:
     """The chain of these links. Raises `InputError` if Lean could not afford it."""
-    return Chain(table, start, list(weighed(table.table, start, links)), loop)
+    return LeanChain(table, start, list(weighed(table.table, start, links)), loop)
 
 
-def traced(table: Steps, witness: checker.Witness) -> tuple[Chain, Fraction]:
+def traced(table: RealTable, witness: checker.Witness) -> tuple[LeanChain, Fraction]:
     """A witness's orbit as a chain, and its least size at the end.
 
     In exact arithmetic it is closed into a loop if it meets the same row in the same interval.
     """
-    steps: list[Step] = []
+    steps: list[WeighedLink] = []
     seen: dict[tuple[int, Interval], int] = {}
     start, rows, loop = (witness.sigma, witness.sigma), table.order.rows, None
     for step in weighed(table.table, start, _orbit(table, witness)):
@@ -98,10 +98,10 @@ def traced(table: Steps, witness: checker.Witness) -> tuple[Chain, Fraction]:
         if back < count < witness.steps and not table.budgets:
             loop = back
             break
-    return Chain(table, start, steps, loop), min(map(abs, witness.value))
+    return LeanChain(table, start, steps, loop), min(map(abs, witness.value))
 
 
-def _orbit(table: Steps, witness: checker.Witness) -> Iterator[Link]:
+def _orbit(table: RealTable, witness: checker.Witness) -> Iterator[Link]:
     """Links that hold each step's exact value: before its error is added and its sign dropped."""
     unit, before = 1 << witness.bits, witness.sigma
     for step, ends in enumerate(checker.orbit(table.table, witness, table.budgets)):
@@ -121,7 +121,7 @@ def value_at(p: Polynomial, x: Fraction) -> Fraction:
 
 def weighed(
     table: checker.Table[Polynomial], source: Interval, links: Iterable[Link]
-) -> Iterator[Step]:
+) -> Iterator[WeighedLink]:
     """The links with their work, up to the first that passes a limit."""
     total, lookup = 0, len(table.rows) // 10
     for index, link in enumerate(links):
@@ -138,7 +138,7 @@ def weighed(
                 f"the first {index + 1} steps are past export's limit of {MAX_WORK} units of work, "
                 "about ten minutes of Lean. Certify fewer steps"
             )
-        yield Step(row, link, work)
+        yield WeighedLink(row, link, work)
         source = link.image
 
 

@@ -19,7 +19,7 @@ MAX_COEFFICIENTS = 5000
 
 
 @dataclass(frozen=True)
-class Steps:
+class RealTable:
     """A table of polynomials. With `budgets`, a statement is about sequences, and else orbits."""
 
     table: checker.Table[checker.Polynomial]

@@ -17,7 +17,7 @@ from intervalns.model.messages import Progress
 from intervalns.results.profile import LIMIT
 from intervalns.search.design.guard import Guard
 from intervalns.search.design.remez import horner
-from intervalns.search.design.request import Candidate, Request
+from intervalns.search.design.request import Candidate, DesignRequest
 from intervalns.search.optimality import rows as boxes
 
 MOST_PLACES = 12
@@ -33,7 +33,9 @@ _MEASURED_STEPS = 12
 _HUGE = 1e3
 
 
-def rows(request: Request, degree: int, steps: int, progress: Progress) -> Iterator[Candidate]:
+def rows(
+    request: DesignRequest, degree: int, steps: int, progress: Progress
+) -> Iterator[Candidate]:
     """The best row found, and then variants of it that are nearly as good.
 
     With less than the default margin, a row need not survive the dense sample.
@@ -41,7 +43,7 @@ def rows(request: Request, degree: int, steps: int, progress: Progress) -> Itera
     guard = request.guard
     for overshoot in _OVERSHOOTS:
         progress(f"searching for a row of {steps} steps")
-        search = _Search(request, degree, steps, overshoot * guard.margin if guard else 0)
+        search = _RowSearch(request, degree, steps, overshoot * guard.margin if guard else 0)
         candidates = search.in_decimals(search.best_row())
         if not candidates or guard is None or guard.margin < 1:
             yield from candidates
@@ -53,7 +55,7 @@ def rows(request: Request, degree: int, steps: int, progress: Progress) -> Itera
             return
 
 
-def _survives(candidate: Candidate, steps: int, guard: Guard, request: Request) -> bool:
+def _survives(candidate: Candidate, steps: int, guard: Guard, request: DesignRequest) -> bool:
     """Whether no matrix of the dense sample passes 2."""
     matrices, top = guard.matrices(request.norm), 2 * max(request.sigma[1], Fraction(1))
     for _ in range(min(steps, _MEASURED_STEPS)):
@@ -99,8 +101,8 @@ def _evolve(
     return population[:, np.argsort(scores, kind="stable")]
 
 
-class _Search:
-    def __init__(self, request: Request, degree: int, steps: int, overshoot: float) -> None:
+class _RowSearch:
+    def __init__(self, request: DesignRequest, degree: int, steps: int, overshoot: float) -> None:
         self.request, self.degree, self.steps, self.overshoot = request, degree, steps, overshoot
         self.terms, self.top = (degree + 1) // 2, max(1.0, float(request.sigma[1]))
         self.generations = min(250, 6000 // (steps * self.terms) + 30)

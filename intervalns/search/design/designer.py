@@ -16,7 +16,7 @@ from intervalns.results.design import Unattainable
 from intervalns.search.design import constant, gram
 from intervalns.search.design.cheapest import Price, by_cost
 from intervalns.search.design.libraries import gram_guard
-from intervalns.search.design.request import MOST_STEPS, Request
+from intervalns.search.design.request import MOST_STEPS, DesignRequest
 from intervalns.search.design.selection import Certified, Choice, certified, choose
 from intervalns.search.design.table import tables
 from intervalns.search.optimality import rows as best_rows
@@ -29,7 +29,7 @@ _SURE_LOSS = 0.8
 share of what it cost the last that were tried."""
 
 
-class Found(NamedTuple):
+class Designed(NamedTuple):
     """A design. No list of degrees that costs less than `least_cost` can meet the target."""
 
     degrees: Degrees
@@ -45,7 +45,7 @@ def _gain(delta: Fraction | float) -> float:
 
 @dataclass(frozen=True)
 class Designer:
-    request: Request
+    request: DesignRequest
     constant: bool
     progress: Progress
 
@@ -56,14 +56,14 @@ class Designer:
         row = best_rows.floor(degrees[0], len(degrees), sigma) if self.constant else None
         return table if row is None or (table and table.delta > row.delta) else row
 
-    def exactly(self, degrees: Degrees) -> Found:
+    def exactly(self, degrees: Degrees) -> Designed:
         """The best design of these degrees, which must meet the target if there is one."""
         bands = self._certified(self._attempt(degrees, hurry=False))
         if bands is None or not bands.meets(self.request.delta):
             raise self._failure(bands)
-        return Found(degrees, bands)
+        return Designed(degrees, bands)
 
-    def cheapest(self, choices: Degrees, shape: Shape | None, may_be_gram: bool) -> Found:
+    def cheapest(self, choices: Degrees, shape: Shape | None, may_be_gram: bool) -> Designed:
         """The design that meets the target in the fewest products or, at a `shape`, FLOPs."""
         if shape is None:
             return self._first(choices, lambda degrees: sum(map(step_products, degrees)))
@@ -88,7 +88,7 @@ class Designer:
                 raise
             return best
 
-    def _first(self, choices: Degrees, price: Price, below: float = inf) -> Found:
+    def _first(self, choices: Degrees, price: Price, below: float = inf) -> Designed:
         """The first design to meet the target, in order of a price that must be `below` a limit."""
         target = self.request.delta
         assert target is not None
@@ -104,7 +104,9 @@ class Designer:
                 choice = self._attempt(degrees, hurry=True)
                 bands = self._certified(choice) if choice and choice.shortfall <= 1 else None
                 if choice and bands and bands.meets(target):
-                    return Found(degrees, bands, self.request.restarts(choice.schedule), least_cost)
+                    return Designed(
+                        degrees, bands, self.request.restarts(choice.schedule), least_cost
+                    )
                 stalled += 1
                 if choice and floor and choice.delta > target:
                     loss = _gain(floor) - _gain(choice.delta)

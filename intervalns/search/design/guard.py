@@ -84,7 +84,7 @@ class Guard:
         upper = exact + np.maximum(error - above * exact, 0)
         return Fraction(lower.min()), Fraction(upper.max())
 
-    def matrices(self, norm: Fraction) -> "Matrices":
+    def matrices(self, norm: Fraction) -> "SampleRun":
         """The sample, each matrix with this Frobenius norm."""
         batches = []
         for floats, size in self.tried:
@@ -92,7 +92,7 @@ class Guard:
                 if max(sample.shape) <= size:
                     x = drawn(sample, floats.dtype, float(1 / norm))[1]
                     batches.append(_Batch(floats, sample.pattern, x, sample.pattern.greatest(x)))
-        return Matrices(tuple(batches))
+        return SampleRun(tuple(batches))
 
 
 def _stage(floats: Floats, row: Row) -> Stage:
@@ -110,19 +110,19 @@ class _Batch(NamedTuple):
     greatest: Array
 
 
-class Matrices(NamedTuple):
+class SampleRun(NamedTuple):
     """A sample of dense matrices, part of the way through a schedule."""
 
     batches: tuple[_Batch, ...] = ()
 
-    def after(self, row: Row, top: Fraction) -> "Matrices":
+    def after(self, row: Row, top: Fraction) -> "SampleRun":
         """One step on. Those with a singular value above `top` are given up."""
         batches = []
         for floats, pattern, x, greatest in self.batches:
             if (kept := greatest <= float(top)).any():
                 y = _after(pattern, floats, row, x.compress(kept, axis=1))
                 batches.append(_Batch(floats, pattern, y, pattern.greatest(y)))
-        return Matrices(tuple(batches))
+        return SampleRun(tuple(batches))
 
     @property
     def greatest(self) -> Fraction:

@@ -15,7 +15,7 @@ _MOST_EXCHANGES = 40
 _NARROWEST = Fraction(1, 10**30)
 
 
-class Fit(NamedTuple):
+class Levelled(NamedTuple):
     """A row whose values at the `points` are in turn 1 - error and 1 + error."""
 
     row: list[Real]
@@ -33,7 +33,7 @@ def working_digits(terms: int, ratio: Fraction, digits: int) -> int:
     return digits + 10 + terms * (leading_zeros(1 - ratio) + 2)
 
 
-def trial(terms: int, ratio: Fraction, digits: int) -> Fit:
+def trial(terms: int, ratio: Fraction, digits: int) -> Levelled:
     """The best row on [ratio, 1], in `Decimal`."""
     with localcontext(Context(working_digits(terms, ratio, digits), traps=[])):
         return _minimax(terms, Decimal(ratio.numerator) / ratio.denominator, digits)
@@ -46,7 +46,7 @@ def best_row(terms: int, window: Interval, digits: int) -> Row:
     return tuple(Fraction(c) / window[1] ** (2 * i + 1) for i, c in enumerate(row))
 
 
-def _minimax(terms: int, ratio: Real, digits: int) -> Fit:
+def _minimax(terms: int, ratio: Real, digits: int) -> Levelled:
     """Needs 0 < ratio < 1. The error is off by about the square of the points' last move."""
     points = _chebyshev(terms, ratio)
     for _ in range(_MOST_EXCHANGES):
@@ -76,7 +76,7 @@ def _chebyshev(terms: int, ratio: Real) -> list[Real]:
     return [*points, type(ratio)(1)]
 
 
-def _level(points: list[Real]) -> Fit:
+def _level(points: list[Real]) -> Levelled:
     """Solve x q(x^2) = 1 -+ error at the points, by divided differences in x^2."""
     points = points[::-1]  # the least point comes last, so that 1 / x cannot swamp the others
     squares = [x * x for x in points]
@@ -88,7 +88,7 @@ def _level(points: list[Real]) -> Fit:
         row = [ones[k] + error * signs[k], *row]
         for j in range(len(row) - 1):
             row[j] -= squares[k] * row[j + 1]
-    return Fit(row, error, points[::-1])
+    return Levelled(row, error, points[::-1])
 
 
 def _differences(nodes: list[Real], values: list[Real]) -> list[Real]:
@@ -98,7 +98,7 @@ def _differences(nodes: list[Real], values: list[Real]) -> list[Real]:
     return values
 
 
-def _exchange(fit: Fit) -> list[Real]:
+def _exchange(fit: Levelled) -> list[Real]:
     """Move each inner point towards its extremum by a Newton step, keeping them in order."""
     slope = [(2 * i + 1) * c for i, c in enumerate(fit.row)]
     bend = [2 * i * c for i, c in enumerate(slope)]

@@ -25,7 +25,7 @@ LEAST_RATIO = FINEST_DELTA = Fraction(1, 10**30)
 
 
 @dataclass(frozen=True)
-class Request:
+class DesignRequest:
     """`sigma` includes the headroom. Without a `guard` the design is ideal.
 
     `places` is the number of decimal places, or None for as many as each row needs. `delta` is
@@ -68,7 +68,7 @@ def read(
     delta: Number | None,
     headroom: Number | None,
     digits: int | str | None,
-) -> Request:
+) -> DesignRequest:
     """The request that `design`'s options make."""
     least, most = SIGMA_MAX_LIMITS
     if not least <= sigma[1] <= most or sigma[0] < LEAST_RATIO * sigma[1]:
@@ -84,7 +84,7 @@ def read(
     target = None if delta is None else options.radius(delta)
     if target is not None and target < FINEST_DELTA:
         raise Unattainable(f"designs go down to delta = {text(FINEST_DELTA)}, and no further")
-    return Request(
+    return DesignRequest(
         (sigma[0], sigma[1] * (1 + room)),
         guard,
         None if digits is None else whole(digits, "digits", 1, MOST_PLACES),

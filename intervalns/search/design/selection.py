@@ -16,7 +16,7 @@ from intervalns.results.bound import Bound, Diverges
 from intervalns.results.design import BF16_RESOLUTION
 from intervalns.results.profile import LIMIT
 from intervalns.search.bounds import enclose
-from intervalns.search.design.request import Candidate, Request
+from intervalns.search.design.request import Candidate, DesignRequest
 from intervalns.search.floats.diagonal import orbits
 
 _LARGE = Sample("kronecker", (1024, 1024), 40_000)
@@ -44,7 +44,11 @@ class Certified(NamedTuple):
 
 
 def choose(
-    candidates: Iterable[Candidate], steps: int, request: Request, hurry: bool, progress: Progress
+    candidates: Iterable[Candidate],
+    steps: int,
+    request: DesignRequest,
+    hurry: bool,
+    progress: Progress,
 ) -> Choice | None:
     """The candidate with the best blend of narrow bands and few dense failures.
 
@@ -71,7 +75,7 @@ def choose(
     return min(ranked, key=lambda pair: pair[0])[1] if ranked else None
 
 
-def _failing_share(schedule: Schedule, request: Request, floats: Floats) -> float:
+def _failing_share(schedule: Schedule, request: DesignRequest, floats: Floats) -> float:
     """The share of some large matrices that pass 2. They were no part of the guard of a table."""
     x = drawn(_LARGE, floats.dtype, float(1 / request.norm))[1]
     stages = [floats.stage(schedule, schedule.index(step)) for step in range(schedule.steps)]
@@ -79,17 +83,17 @@ def _failing_share(schedule: Schedule, request: Request, floats: Floats) -> floa
     return float((_LARGE.pattern.greatest(ends) > LIMIT).mean())
 
 
-def _is_frail(schedule: Schedule, request: Request, floats: Floats) -> bool:
+def _is_frail(schedule: Schedule, request: DesignRequest, floats: Floats) -> bool:
     witness = frailty(schedule, floats, request.norm)
     return witness is not None and witness.size <= _GRAM_SIZE
 
 
-def _rounded_delta(schedule: Schedule, request: Request, floats: Floats) -> float:
+def _rounded_delta(schedule: Schedule, request: DesignRequest, floats: Floats) -> float:
     outputs = next(islice(orbits(schedule, request.sigma, floats), schedule.steps, None))
     return max(1 - min(outputs), max(outputs) - 1) if isfinite(sum(outputs)) else inf
 
 
-def certified(schedule: Schedule, request: Request) -> Certified | None:
+def certified(schedule: Schedule, request: DesignRequest) -> Certified | None:
     """The schedule's bands, as the checker confirms them. None unless they lie within (0, 2]."""
     try:
         real = enclose(schedule, request.sigma)

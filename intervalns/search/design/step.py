@@ -15,7 +15,7 @@ from intervalns.model.schedule import Row
 from intervalns.readers.options import FIRST_DIGITS
 from intervalns.search.design.decimals import rounded_row
 from intervalns.search.design.remez import best_row, leading_zeros
-from intervalns.search.design.request import Request
+from intervalns.search.design.request import DesignRequest
 from intervalns.search.reals.curve import Curve, polynomial
 from intervalns.search.reals.precision import interval, span
 
@@ -48,12 +48,12 @@ def is_flat(inputs: Interval) -> bool:
     return inputs[0] >= _FLAT * inputs[1]
 
 
-class Step:
+class RowChoice:
     """The choice of one row, given the one before it."""
 
     def __init__(
         self,
-        request: Request,
+        request: DesignRequest,
         before: Fitted,
         terms: int,
         to_come: int,

@@ -12,9 +12,9 @@ from random import Random
 from intervalns.model.exact import deviation
 from intervalns.model.messages import Progress
 from intervalns.results.profile import LIMIT
-from intervalns.search.design.guard import Matrices
-from intervalns.search.design.request import Candidate, Request
-from intervalns.search.design.step import Fitted, Step, is_flat
+from intervalns.search.design.guard import SampleRun
+from intervalns.search.design.request import Candidate, DesignRequest
+from intervalns.search.design.step import Fitted, RowChoice, is_flat
 
 _WORK, _MOST_WORK_A_STEP = 3600, 720
 """The work for one table. To fit, round and try a row of n terms costs n^2."""
@@ -26,7 +26,9 @@ seldom takes a small excess past 2. Earlier ones serve more than was seen, for r
 _UNDER_LIMIT = Fraction("1.95")
 
 
-def tables(request: Request, degrees: Sequence[int], progress: Progress) -> Iterator[Candidate]:
+def tables(
+    request: DesignRequest, degrees: Sequence[int], progress: Progress
+) -> Iterator[Candidate]:
     """A few tables, which bf16 rounds differently. None comes if the outputs do not stay positive.
 
     Python keeps the stream of `Random.random` the same from one version to the next.
@@ -39,17 +41,17 @@ def tables(request: Request, degrees: Sequence[int], progress: Progress) -> Iter
 
 
 def _table(
-    request: Request, degrees: Sequence[int], random: Random, progress: Progress
+    request: DesignRequest, degrees: Sequence[int], random: Random, progress: Progress
 ) -> Candidate | None:
     guard, fitted, rows = request.guard, Fitted((), request.sigma, request.sigma), []
-    margin, matrices = (guard.margin, guard.matrices(request.norm)) if guard else (0, Matrices())
+    margin, matrices = (guard.margin, guard.matrices(request.norm)) if guard else (0, SampleRun())
     work = min(_WORK // len(degrees), _MOST_WORK_A_STEP)
     for index, degree in enumerate(degrees):
         progress(f"fitting step {index + 1} of {len(degrees)}")
         to_come = len(degrees) - index - 1
-        step = partial(Step, request, terms=(degree + 1) // 2, to_come=to_come, random=random)
+        step = partial(RowChoice, request, terms=(degree + 1) // 2, to_come=to_come, random=random)
         if is_flat(fitted.outputs):
-            matrices = Matrices()
+            matrices = SampleRun()
         before = _serving(fitted, matrices, margin * _SERVED[min(to_come, len(_SERVED) - 1)])
         chosen = step(before).best(work)
         if to_come:
@@ -66,12 +68,12 @@ def _table(
     return Candidate(tuple(rows), float(deviation(fitted.outputs)))
 
 
-def _serving(fitted: Fitted, matrices: Matrices, share: float) -> Fitted:
+def _serving(fitted: Fitted, matrices: SampleRun, share: float) -> Fitted:
     """The row, with that share of the sample's overshoot among what the next must serve."""
     (low, high), peak = fitted.to_serve, fitted.outputs[1]
     top = peak + Fraction(share) * (matrices.greatest - peak)
     return fitted._replace(to_serve=(low, max(high, top)))
 
 
-def _greatest(matrices: Matrices, last: Fitted) -> Fraction:
+def _greatest(matrices: SampleRun, last: Fitted) -> Fraction:
     return matrices.after(last.row, matrices.greatest).greatest

@@ -19,7 +19,7 @@ from intervalns.results.decision import Decision, Witness
 from intervalns.search.floats.diagonal import Diagonal
 
 
-class Walk:
+class ValueSets:
     """`sets[k]` holds the distinct values after k steps, and `images[k]` where each goes next.
 
     It stops at the claim's last step, at a value that is not finite, at the limit of work, or
@@ -126,14 +126,14 @@ def seems_to_hold(claim: BandClaim) -> bool:
     return walk.complete and not walk.overflows and inside
 
 
-def follow(claim: BandClaim) -> Walk:
+def follow(claim: BandClaim) -> ValueSets:
     """The sets of values through the steps that the claim names."""
     assert isinstance(claim.arithmetic, Floats)
     machine = Diagonal(claim.schedule, claim.arithmetic)
     for step in range(len(claim.schedule.rows[: None if claim.forever else claim.schedule.steps])):
         machine.stage(step)  # refuses a bad row that an early overflow would leave unread
     _require_whole_segments(claim, claim.arithmetic.kernel)
-    return Walk(claim, machine)
+    return ValueSets(claim, machine)
 
 
 def _require_whole_segments(claim: BandClaim, kernel: Kernel) -> None:
@@ -147,14 +147,14 @@ def _require_whole_segments(claim: BandClaim, kernel: Kernel) -> None:
             )
 
 
-def _unfinished(walk: Walk) -> Undecided:
+def _unfinished(walk: ValueSets) -> Undecided:
     return Undecided(
         f"after {len(walk.images)} steps the values have not begun to repeat, and more would "
         "be past a fixed limit of the checker. Use fewer steps, or a narrower input range"
     )
 
 
-def _decide(walk: Walk, band: Interval) -> Decision:
+def _decide(walk: ValueSets, band: Interval) -> Decision:
     claim = replace(walk.claim, band=band)
     if walk.overflows:
         return _refuted(claim, _overflow(walk), None)
@@ -175,7 +175,7 @@ def _decide(walk: Walk, band: Interval) -> Decision:
     return _refuted(claim, Witness(sigma, steps, (value, value)), reached)
 
 
-def _overflow(walk: Walk) -> Witness:
+def _overflow(walk: ValueSets) -> Witness:
     """The first input to overflow. No later step makes it finite again."""
     step = len(walk.images) - 1
     pairs = zip(walk.sets[step], walk.images[step], strict=True)

@@ -22,7 +22,7 @@ _LONGEST_TRIAL = 64
 _PAST_THE_CLAIM = 1000
 
 
-class Step(NamedTuple):
+class InnerStep(NamedTuple):
     """The pair of a row's exact outputs, and the pair after any step error."""
 
     image: Span
@@ -38,7 +38,7 @@ class InnerChain:
     def __init__(self, claim: BandClaim, digits: int) -> None:
         self._outer = outer = Chain(claim, digits)
         self._places = min(2 * digits + outer.leading_zeros, MOST_DIGITS + 1000)
-        self.steps = [Step(outer.intervals[0], outer.intervals[0])]
+        self.steps = [InnerStep(outer.intervals[0], outer.intervals[0])]
         self.loop: int | None = None
         self.escaped = False
         schedule = claim.schedule
@@ -95,7 +95,7 @@ class InnerChain:
 
     def _append(self, low: fmpq, high: fmpq) -> None:
         image = self._round(low, True), self._round(high, False)
-        self.steps.append(Step(image, self._outer.widen(image, self.length)))
+        self.steps.append(InnerStep(image, self._outer.widen(image, self.length)))
 
     def _round(self, value: fmpq, upward: bool) -> fmpq:
         """A short fraction stays, so that an orbit can rest on a fixed point."""

@@ -71,7 +71,7 @@ def best_row(
     return tuple(search.kept[:, 0].tolist()) if search.best_delta < 1 else None
 
 
-class _Search:
+class _BoxSearch:
     """Boxes are numbered as they are made. `open` lists those that are not yet halved."""
 
     def __init__(self, rows: Rows, rounds: int) -> None:
@@ -156,7 +156,7 @@ class _Search:
 
 
 @lru_cache(maxsize=4)
-def _search(degree: int, steps: int, sigma: Interval, overshoot: float) -> _Search:
+def _search(degree: int, steps: int, sigma: Interval, overshoot: float) -> _BoxSearch:
     with np.errstate(all="ignore"):
         rounds = min(_MOST_ROUNDS, max(_MOST_STEPS_IN_ALL // steps, 40))
-        return _Search(Rows(degree, steps, sigma, overshoot), rounds)
+        return _BoxSearch(Rows(degree, steps, sigma, overshoot), rounds)

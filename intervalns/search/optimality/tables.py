@@ -26,7 +26,7 @@ _DIGITS = 20
 _NARROWEST = Fraction(1, 10**100)
 
 
-class Step(NamedTuple):
+class BestStep(NamedTuple):
     """Points which show that no row's least size there is above `ratio` times its greatest."""
 
     points: list[Fraction]
@@ -59,7 +59,7 @@ def _floor(degrees: Degrees, sigma: Interval, work: int) -> Floor | None:
     return _certified(TableFloorClaim(degrees, sigma, delta_at(ratio)), steps)
 
 
-def _certified(claim: TableFloorClaim, steps: list[Step]) -> Floor | None:
+def _certified(claim: TableFloorClaim, steps: list[BestStep]) -> Floor | None:
     points = [[text(x) for x in step.points] for step in steps]
     try:
         return Floor(claim, issue(claim, "proved", {"points": points}))
@@ -77,17 +77,17 @@ def _shortened(ratio: Fraction, digits: int = _DIGITS) -> Fraction:
 
 
 @lru_cache(maxsize=4096)
-def best_step(terms: int, ratio: Fraction) -> Step:
+def best_step(terms: int, ratio: Fraction) -> BestStep:
     """The step of so many terms on [ratio, 1].
 
     The inner points are extrema, so half the digits do for them.
     """
     ratio = _shortened(ratio)
     if terms == 1:
-        return Step([ratio, Fraction(1)], ratio)
+        return BestStep([ratio, Fraction(1)], ratio)
     guesses = trial(terms, ratio, _DIGITS).points[1:-1]
     points = [ratio, *(_shortened(Fraction(x), _DIGITS // 2 + 1) for x in guesses), Fraction(1)]
     digits = working_digits(terms, ratio, _DIGITS)
     each = weights(points)
     odd = sum((up(weight, digits) for weight in each[1::2]), Fraction(0))
-    return Step(points, odd / sum(down(weight, digits) for weight in each[::2]))
+    return BestStep(points, odd / sum(down(weight, digits) for weight in each[::2]))

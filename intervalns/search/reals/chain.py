@@ -29,7 +29,7 @@ Curves = dict[int, Curve]
 """The curves of a schedule's rows at one precision, which chains of that schedule may share."""
 
 
-class Step(NamedTuple):
+class OuterStep(NamedTuple):
     """A curve, and an interval that holds its values on the step's inputs."""
 
     curve: Curve
@@ -47,7 +47,7 @@ class Chain:
         self.claim, self.digits = claim, digits
         self.band = span(claim.band)
         self.intervals = [span(claim.sigma)]
-        self.steps: list[Step] = []
+        self.steps: list[OuterStep] = []
         self.loop: int | None = None
         self.diverged = False
         self.budgets = claim.arithmetic if isinstance(claim.arithmetic, StepError) else None
@@ -73,7 +73,7 @@ class Chain:
         low, high = curve.image(source)
         image = self._round(low, False), self._round(high, True)
         outputs = self.widen(image, len(self.steps))
-        self.steps.append(Step(curve, image))
+        self.steps.append(OuterStep(curve, image))
         self.intervals.append(outputs)
         self.diverged = outputs[0] < self._limits[0] or self._limits[1] < outputs[1]
         return outputs

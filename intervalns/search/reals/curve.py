@@ -17,7 +17,7 @@ from intervalns.search.reals.precision import (
 )
 
 
-class Turn(NamedTuple):
+class TurningPoint(NamedTuple):
     """A real critical point in [left, right], near `cut`, where the value is in [low, high]."""
 
     left: fmpq
@@ -57,20 +57,20 @@ class Curve:
             else:
                 self.turns = [self._turn(root) for root in roots]
 
-    def _turn(self, root: arb) -> Turn:
+    def _turn(self, root: arb) -> TurningPoint:
         """Arb's enclosure of the values on a small cell around an irrational critical point."""
         middle = root.mid().fmpq()
         unit = power_of_ten(magnitude(middle) + 1 - self.digits)
         cut, radius = (middle / unit).floor() * unit, 2 * unit
-        return Turn(cut - radius, cut, cut + radius, *ends(self._balls(arb(cut, radius))))
+        return TurningPoint(cut - radius, cut, cut + radius, *ends(self._balls(arb(cut, radius))))
 
-    def _isolate(self, slope: fmpz_poly) -> list[Turn]:
+    def _isolate(self, slope: fmpz_poly) -> list[TurningPoint]:
         """Every turn. Rational points, and rational values at irrational points, are exact."""
         turns = []
         for factor, _ in slope.factor()[1]:
             if factor.degree() == 1:
                 point = fmpq(-factor[0], factor[1])
-                turns.append(Turn(point, point, point, self.poly(point), self.poly(point)))
+                turns.append(TurningPoint(point, point, point, self.poly(point), self.poly(point)))
                 continue
             remainder = self.poly % fmpq_poly(factor)
             roots: list[Any] = factor.complex_roots()  # pairs, whatever the type stubs say
@@ -83,15 +83,15 @@ class Curve:
                     )
         return turns
 
-    def _turns_from(self, lo: fmpq) -> list[Turn]:
+    def _turns_from(self, lo: fmpq) -> list[TurningPoint]:
         """The turns in order. A curve `by_formula` is odd, and keeps the positive ones only."""
         if not self.by_formula or lo >= 0:
             return self.turns
         return [
-            Turn(-r, -c, -s, -high, -low) for s, c, r, low, high in self.turns[::-1]
+            TurningPoint(-r, -c, -s, -high, -low) for s, c, r, low, high in self.turns[::-1]
         ] + self.turns
 
-    def near(self, source: Span) -> list[Turn]:
+    def near(self, source: Span) -> list[TurningPoint]:
         """The turns that may lie inside an interval."""
         lo, hi = source
         return [t for t in self._turns_from(lo) if lo < t.right and t.left < hi]

@@ -3,17 +3,17 @@
 from intervalns import checker
 from intervalns.render.lean import syntax
 from intervalns.render.lean.chain import linked, traced
-from intervalns.render.lean.reals import Steps
+from intervalns.render.lean.reals import RealTable
 from intervalns.render.lean.theorem import ARCHIMEDEAN, RUN, Result, Theorem, proposition
 from intervalns.render.lean.walks import reaching
 
 RealBand = checker.Band | checker.StepErrorBand
 
 
-def steps_of(claim: RealBand) -> Steps:
+def steps_of(claim: RealBand) -> RealTable:
     if isinstance(claim, checker.Band):
-        return Steps(claim.table, claim.odd)
-    return Steps(claim.table, True, claim.budgets)
+        return RealTable(claim.table, claim.odd)
+    return RealTable(claim.table, True, claim.budgets)
 
 
 def band_data(claim: RealBand) -> str:

@@ -9,8 +9,8 @@ from intervalns import checker
 from intervalns.checker import Link, Polynomial
 from intervalns.model.exact import Interval, interval_text, text
 from intervalns.render.lean import syntax
-from intervalns.render.lean.chain import BATCH_WORK, Step, linked, traced, value_at, weighed
-from intervalns.render.lean.reals import Steps
+from intervalns.render.lean.chain import BATCH_WORK, WeighedLink, linked, traced, value_at, weighed
+from intervalns.render.lean.reals import RealTable
 from intervalns.render.lean.theorem import ARCHIMEDEAN, RUN, Result, Theorem, proposition
 from intervalns.render.lean.walks import batches
 
@@ -33,11 +33,11 @@ def _chord(p: Polynomial, fixed: int) -> Polynomial:
     return Polynomial(terms[::-1] or [0], p.denominator)
 
 
-def _bounded(rows: list[Polynomial], source: Interval, links: Iterable[Link]) -> list[Step]:
+def _bounded(rows: list[Polynomial], source: Interval, links: Iterable[Link]) -> list[WeighedLink]:
     return list(weighed(checker.Table(rows, "repeat-last"), source, links))
 
 
-def _slope(step: Step) -> str:
+def _slope(step: WeighedLink) -> str:
     row = tuple(checker.coefficients(step.row, False))
     return f"⟨{syntax.row_data(row, False)},\n    {step.data()}⟩"
 
@@ -46,14 +46,14 @@ def _slope_data(name: str, p: Polynomial, fixed: int, source: Interval, link: Li
     return f"def {name} : Slope :=\n  {_slope(*_bounded([_chord(p, fixed)], source, [link]))}"
 
 
-def _ends(table: Steps, step: int) -> str:
+def _ends(table: RealTable, step: int) -> str:
     """The proof of `Chain.Ends`."""
     same = f"{table.order.index(f'({step} + k)')} = {table.order.index(str(step))}"
     return "(fun _ => rfl)" if table.order.rows == 1 else f"(fun k => show {same} by omega)"
 
 
 def proved(claim: checker.Convergence, proof: checker.Approach) -> Theorem:
-    table, last, rise = Steps(claim.table, claim.odd), claim.table.rows[-1], proof.rise
+    table, last, rise = RealTable(claim.table, claim.odd), claim.table.rows[-1], proof.rise
     least, greatest = proof.links[-1].image
     radius, rate = max(1 - least, greatest - 1), max(map(abs, proof.contraction.image))
     hints = [
@@ -71,7 +71,7 @@ def proved(claim: checker.Convergence, proof: checker.Approach) -> Theorem:
     else:
         entry = len(rise.links) - 1
         top = rise.links[entry - 1].image[1] if entry else claim.sigma[1]
-        repeated = Steps(checker.Table([last], "repeat-last"), claim.odd)
+        repeated = RealTable(checker.Table([last], "repeat-last"), claim.odd)
         ratios = _bounded([_chord(p, 0) for p in claim.table.rows], claim.sigma, rise.ratios)
         hints += [
             *linked(table, claim.sigma, rise.links, entry).data(),
@@ -101,7 +101,7 @@ def proved(claim: checker.Convergence, proof: checker.Approach) -> Theorem:
 
 
 def refuted(claim: checker.Convergence, proof: checker.Obstacle) -> Theorem:
-    table, needs = Steps(claim.table, claim.odd), ["Spelling", "Obstacles"]
+    table, needs = RealTable(claim.table, claim.odd), ["Spelling", "Obstacles"]
     repeated = range(table.order.rows) if claim.table.extend == "cycle" else [table.order.rows - 1]
     moving = [i for i in repeated if value_at(claim.table.rows[i], _ONE) != 1]
     if isinstance(proof.evidence, checker.Trap):
@@ -153,18 +153,18 @@ def refuted(claim: checker.Convergence, proof: checker.Obstacle) -> Theorem:
     )
 
 
-def _at_one(p: Polynomial) -> Step:
+def _at_one(p: Polynomial) -> WeighedLink:
     value = value_at(p, _ONE)
     return _bounded([p], (_ONE, _ONE), [Link([], (value, value), [])])[0]
 
 
-def _not_fixed(table: Steps, row: int) -> str:
+def _not_fixed(table: RealTable, row: int) -> str:
     step = f"({table.order.rows} * N + {row})"
     often = f"fun N => ⟨{step}, by omega, show {table.order.index(step)} = {row} by omega⟩"
     return f"not_fixed o {row} ({often})\n      {_at_one(table.table.rows[row]).data()} {RUN}"
 
 
-def _repelling(claim: checker.Convergence, table: Steps) -> tuple[Fraction, list[str], str]:
+def _repelling(claim: checker.Convergence, table: RealTable) -> tuple[Fraction, list[str], str]:
     """An input that never lands on 1, the hints and the proof. Repelling.lean says why."""
     (lo, hi), last = claim.sigma, table.order.rows - 1
     avoided = {10 * p.denominator * next(filter(None, reversed(p.terms))) for p in claim.table.rows}
