@@ -17,7 +17,7 @@ import torch
 from safetensors import safe_open
 
 from intervalns import Design, Schedule, design, load_schedule
-from intervalns.dense.families import Sample, drawn
+from intervalns.dense.patterns import Sample, drawn
 from intervalns.readers.options import floats
 from intervalns.render.design_code import source
 

@@ -47,8 +47,8 @@ if TYPE_CHECKING:
     from intervalns.results.matrices import Analysis as Analysis
     from intervalns.results.matrices import Ranking as Ranking
     from intervalns.results.matrices import Report as Report
+    from intervalns.results.matrices import Spectrum as Spectrum
     from intervalns.results.profile import Profile as Profile
-    from intervalns.results.spectrum import Spectrum as Spectrum
     from intervalns.results.threshold import Threshold as Threshold
 
 _NAMES = {
@@ -71,9 +71,8 @@ _NAMES = {
     "results.bound": "Bound Diverges Envelope",
     "results.decision": "Checked Convergence Decision Results Witness",
     "results.design": "Design Unattainable",
-    "results.matrices": "Analysis Ranking Report",
+    "results.matrices": "Analysis Ranking Report Spectrum",
     "results.profile": "Profile",
-    "results.spectrum": "Spectrum",
     "results.threshold": "Threshold",
     "readers.certificates": "InvalidCertificate",
     "readers.schedules": "load_schedule",

@@ -3,8 +3,7 @@
 from intervalns.commands.matrix import matrix
 from intervalns.dense.float64 import matrix_iterate, matrix_step
 from intervalns.dense.spectrum import singular_values
-from intervalns.results.matrices import Analysis, Ranking, Report
-from intervalns.results.spectrum import Spectrum
+from intervalns.results.matrices import Analysis, Ranking, Report, Spectrum
 
 __all__ = [
     "Analysis",

@@ -22,7 +22,6 @@ from intervalns.render.design_code import source
 from intervalns.results.design import Design, TensorFit, Unattainable
 from intervalns.results.matrices import Spectra
 from intervalns.results.profile import DenseWitness
-from intervalns.search.design import libraries
 from intervalns.search.design import request as asking
 from intervalns.search.design.designer import Designed, Designer
 from intervalns.search.design.request import MOST_STEPS
@@ -58,9 +57,9 @@ def design(
     places. Raises `Unattainable` if nothing found does what was asked.
     """
     constant, ideal = options.flag(constant, "constant"), options.flag(ideal, "ideal")
-    form, size = libraries.read_form(format), None if shape is None else read_shape(shape)
-    guard = libraries.read_guard(form, kernel, margin, constant, ideal)
-    most_degree = libraries.most_degree(form, guard)
+    form, size = asking.read_form(format), None if shape is None else read_shape(shape)
+    guard = asking.read_guard(form, kernel, margin, constant, ideal)
+    most_degree = asking.most_degree(form, guard)
     listed, usual = asking.degrees(degree, constant, most_degree), min(5, most_degree)
     by_cost = steps is None and delta is not None
     degrees = _each_step(listed or (usual,), steps) if not by_cost else ()
@@ -76,7 +75,7 @@ def design(
         raise InputError("`only` and `stack` say how to read `tensors`: give those too")
     least = options.DEFAULT_SIGMA_MIN if sigma_min is None else sigma_min
     sigma = options.input_range(least, sigma_max)
-    libraries.require_range(form, sigma[1])
+    asking.require_range(form, sigma[1])
     inputs = [kernel, *(spectra.files if spectra else ())]
     try:
         _require_above_zero(sigma, degrees or (usual,) * MOST_STEPS)

@@ -6,7 +6,7 @@ from math import isfinite
 import numpy as np
 
 from intervalns.dense.evaluator import Array
-from intervalns.dense.families import Sample, drawn
+from intervalns.dense.patterns import Sample, drawn
 from intervalns.model.claims import Floats
 from intervalns.model.kernels import NamedKernel
 from intervalns.model.program import Stage

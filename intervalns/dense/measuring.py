@@ -12,8 +12,7 @@ from intervalns.model.claims import Floats
 from intervalns.model.messages import Progress
 from intervalns.model.schedule import Schedule
 from intervalns.readers.arrays import Array, scaled
-from intervalns.results.matrices import Rounded
-from intervalns.results.spectrum import Spectrum
+from intervalns.results.matrices import Rounded, Spectrum
 
 
 class Polar(NamedTuple):

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from intervalns.model.exact import Interval, outward
 from intervalns.readers.arrays import Array, Unsuitable, as_matrix, scaled
-from intervalns.results.spectrum import DIGITS, Spectrum
+from intervalns.results.matrices import DIGITS, Spectrum
 
 UNIT = Fraction(1, 2**52)
 """The relative error of one operation, in any rounding direction."""

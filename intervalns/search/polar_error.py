@@ -12,8 +12,7 @@ from intervalns.model.claims import Certificate, Floats
 from intervalns.model.messages import Progress
 from intervalns.model.schedule import Schedule
 from intervalns.readers.arrays import flattened
-from intervalns.results.matrices import Analysis
-from intervalns.results.spectrum import Spectrum
+from intervalns.results.matrices import Analysis, Spectrum
 from intervalns.results.threshold import Served
 from intervalns.search.bounds import reach
 

@@ -7,8 +7,8 @@ import pytest
 
 from intervalns import InputError, load_schedule
 from intervalns.dense import evaluator
-from intervalns.dense.families import Sample, drawn
 from intervalns.dense.frailty import frailty
+from intervalns.dense.patterns import Sample, drawn
 from intervalns.model.flops import flops, read_shape
 from intervalns.model.kernels import KERNELS, CodeKernel
 from intervalns.model.schedule import Schedule

@@ -11,7 +11,7 @@ from fractions import Fraction
 import numpy as np
 
 from intervalns.dense.evaluator import Array
-from intervalns.dense.families import uniform
+from intervalns.dense.patterns import uniform
 from intervalns.model.formats import FORMATS
 from intervalns.model.messages import Progress
 from intervalns.results.profile import LIMIT

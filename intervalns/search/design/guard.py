@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from intervalns.dense.evaluator import Array, cast
-from intervalns.dense.families import Sample, drawn
-from intervalns.dense.patterns import SCALARS, Pattern
+from intervalns.dense.patterns import SCALARS, Pattern, Sample, drawn
 from intervalns.model.claims import Floats
 from intervalns.model.exact import Interval, up
 from intervalns.model.formats import FORMATS

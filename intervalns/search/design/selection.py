@@ -7,8 +7,8 @@ from math import inf, isfinite
 from operator import truediv
 from typing import NamedTuple
 
-from intervalns.dense.families import Sample, drawn
 from intervalns.dense.frailty import frailty
+from intervalns.dense.patterns import Sample, drawn
 from intervalns.model.claims import Floats
 from intervalns.model.messages import Progress
 from intervalns.model.schedule import Schedule

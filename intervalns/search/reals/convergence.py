@@ -13,7 +13,6 @@ from intervalns.search.reals.cells import link
 from intervalns.search.reals.chain import Chain, sizes
 from intervalns.search.reals.curve import Curve
 from intervalns.search.reals.precision import Span, interval, rounded, within, written
-from intervalns.search.reals.pullback import pull_back
 
 Proof = dict[str, object]
 
@@ -112,7 +111,7 @@ def _suspects(schedule: Schedule, sigma: Span, digits: int) -> Iterator[fmpq]:
     yield from (hi, lo)
     chain = _endless(schedule, sigma, digits)
     for extreme in chain.intervals[-1]:
-        point = pull_back(chain, len(chain.steps), extreme)[0]
+        point = witness.pull_back(chain, len(chain.steps), extreme)[0]
         yield from (rounded(point, length, True) for length in (3, 6, digits))
     yield from (hi / 10**power for power in (1, 3, 9))
     yield from (rounded(lo + (hi - lo) * k / 16, 3, True) for k in range(1, 16))

@@ -17,7 +17,7 @@ from intervalns.model.kernels import KERNELS
 from intervalns.model.schedule import step_products
 from intervalns.readers.options import floats as in_floats
 from intervalns.results.design import Unattainable
-from intervalns.search.design.decimals import rounded_row
+from intervalns.search.design.table import rounded_row
 from intervalns.search.optimality import tables
 
 

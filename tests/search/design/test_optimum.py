@@ -10,7 +10,7 @@ from intervalns.readers import catalogue
 from intervalns.readers.schedules import load_schedule
 from intervalns.results.bound import Diverges
 from intervalns.search.bounds import enclose
-from intervalns.search.design.cheapest import by_cost
+from intervalns.search.design.designer import by_cost
 from intervalns.search.design.remez import best_row
 from intervalns.search.optimality.tables import THOROUGH, floor
 

@@ -9,8 +9,7 @@ from search.design.designs import FUSED, ROW, TABLE, designed
 from intervalns import load_schedule
 from intervalns.dense import evaluator
 from intervalns.dense.evaluator import cast
-from intervalns.dense.families import normalised
-from intervalns.dense.patterns import pattern
+from intervalns.dense.patterns import normalised, pattern
 from intervalns.model.kernels import KERNELS
 from intervalns.readers.options import floats
 
