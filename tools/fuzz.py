@@ -19,12 +19,12 @@ with atheris.instrument_imports(include=["intervalns"]):
     from intervalns.model.errors import InputError, Undecided
     from intervalns.model.exact import exact, text
     from intervalns.readers import python  # noqa: F401 (to instrument it)
+    from intervalns.readers.certificates import schedule_of  # noqa: F401 (to instrument it)
     from intervalns.readers.schedules import load_schedule
     from intervalns.readers.tables import (  # noqa: F401 (to instrument them)
-        json_files,
+        documents,
         pasted,
         sheets,
-        toml_files,
         yaml_files,
     )
 

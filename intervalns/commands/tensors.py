@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from intervalns.model.errors import InputError
 from intervalns.model.messages import Progress, quote, silent
 from intervalns.readers import options
-from intervalns.readers.arrays import Unsuitable, split
+from intervalns.readers.arrays import NamedTensor, Unsuitable, split
 from intervalns.readers.tensors import Patterns, choose, open_tensors
-from intervalns.readers.tensors.tensor import NamedTensor
 from intervalns.results.matrices import Skipped, Spectra
 from intervalns.search.design.input_range import quick_singular_values
 

@@ -1,5 +1,7 @@
-"""From a caller's array or tensor to float64, with no entry changed."""
+"""A caller's array or tensor: read on demand, and taken to float64 with no entry changed."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from math import prod
 from typing import Any
 
@@ -90,3 +92,38 @@ def scaled(matrix: Array) -> tuple[Array, int]:
     exponent = int(np.frexp(largest)[1])
     with np.errstate(under="ignore"):
         return np.ldexp(matrix, -exponent), exponent
+
+
+@dataclass(frozen=True)
+class NamedTensor:
+    """`load` returns the entries, or raises `Unsuitable`. `shape` is empty if it is unknown.
+
+    `file` is the file's name if several were given. `state` is the tensor's key in the state of
+    a torch optimizer, such as "momentum_buffer".
+    """
+
+    name: str
+    shape: tuple[int, ...]
+    load: Callable[[], NDArray[Any]]
+    file: str = ""
+    state: str = ""
+
+    @property
+    def full_name(self) -> str:
+        """`FILE:NAME` among several files, and else `NAME`."""
+        return ":".join(filter(None, (self.file, self.name)))
+
+
+def unreadable(name: str, reason: str) -> NamedTensor:
+    """Something that is reported as skipped, while the tensors beside it get their answers."""
+
+    def load() -> NDArray[Any]:
+        raise Unsuitable(reason)
+
+    return NamedTensor(name, (), load)
+
+
+def require_count(count: int) -> None:
+    """Refuse too many tensors, before any is read."""
+    if count > MAX_TENSORS:
+        raise InputError(f"there are more than the limit of {MAX_TENSORS} tensors")

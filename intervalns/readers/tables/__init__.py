@@ -58,11 +58,11 @@ def _python(text: str, kind: str) -> str | None:
 def _survey(text: str, kind: str) -> Survey:
     match kind:
         case ".json":
-            from intervalns.readers.tables.json_files import read
+            from intervalns.readers.tables.documents import read_json as read
         case ".yaml" | ".yml":
             from intervalns.readers.tables.yaml_files import read
         case ".toml":
-            from intervalns.readers.tables.toml_files import read
+            from intervalns.readers.tables.documents import read_toml as read
         case ".csv" | ".tsv":
             from intervalns.readers.tables.sheets import read
         case _:

@@ -8,10 +8,10 @@ from typing import Any
 
 from intervalns.model.errors import InputError
 from intervalns.model.messages import quote
+from intervalns.readers.arrays import NamedTensor, require_count
 from intervalns.readers.tensors.formats import OpenFile
 from intervalns.readers.tensors.nested import nested_tensors
 from intervalns.readers.tensors.paths import find_files, read_files
-from intervalns.readers.tensors.tensor import NamedTensor, require_count
 
 Patterns = str | Iterable[str] | None
 

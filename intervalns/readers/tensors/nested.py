@@ -8,8 +8,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from intervalns.model.errors import InputError
-from intervalns.readers.arrays import as_numpy, require_size
-from intervalns.readers.tensors.tensor import NamedTensor
+from intervalns.readers.arrays import NamedTensor, as_numpy, require_size
 
 MAX_DEPTH = 50
 MAX_ITEMS = 2_000_000

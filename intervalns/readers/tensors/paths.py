@@ -10,8 +10,8 @@ from typing import NamedTuple
 from intervalns.model.errors import InputError
 from intervalns.model.files import PathLike
 from intervalns.model.messages import quote
+from intervalns.readers.arrays import NamedTensor, require_count, unreadable
 from intervalns.readers.tensors.formats import READERS, OpenFile, reporting_damage
-from intervalns.readers.tensors.tensor import NamedTensor, require_count, unreadable
 
 MAX_INDEX_BYTES = 2**26
 
