@@ -17,7 +17,7 @@ from intervalns.model.messages import Progress, silent
 from intervalns.model.schedule import Degrees
 from intervalns.readers import options
 from intervalns.readers.schedules import DEFAULT_STEPS, load_schedule
-from intervalns.render import floor as floor_words
+from intervalns.render.design import floor_text
 from intervalns.render.design_code import source
 from intervalns.results.design import Design, TensorFit, Unattainable
 from intervalns.results.matrices import Spectra
@@ -133,7 +133,7 @@ def _of_degrees(search: Designer, degrees: Degrees, sigma: Interval) -> Designed
     target = search.request.delta
     if target is not None and (floor := search.floor(degrees, sigma)) and target < floor.delta:
         remedy = "Leave out `steps` to find how many this delta takes"
-        raise Unattainable(f"{floor_words.sentence(floor)}. {remedy}", floor)
+        raise Unattainable(f"{floor_text(floor)}. {remedy}", floor)
     return search.exactly(degrees)
 
 

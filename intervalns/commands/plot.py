@@ -12,7 +12,7 @@ from intervalns.model.files import PathLike, write_whole
 from intervalns.model.messages import Progress, silent
 from intervalns.readers import options
 from intervalns.readers.schedules import DEFAULT, ScheduleOptions, Source, load_several
-from intervalns.render.picture import DRAWABLE, picture
+from intervalns.render.plot import DRAWABLE, picture
 from intervalns.results.bound import Envelope
 from intervalns.results.decision import Results
 from intervalns.search.bands import decide

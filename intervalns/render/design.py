@@ -1,13 +1,14 @@
 """What is known of a design, in words and for `--json`."""
 
 from textwrap import fill
+from typing import assert_never
 
-from intervalns.model.claims import RowFloorClaim
-from intervalns.model.exact import text
+from intervalns.model.claims import RowFloorClaim, TableFloorClaim
+from intervalns.model.exact import down, interval_text, text
 from intervalns.model.flops import flops
 from intervalns.model.kernels import BorrowedKernel
 from intervalns.model.messages import count
-from intervalns.render import dense, floor, words
+from intervalns.render import dense, words
 from intervalns.results.bound import Bound, Floor
 from intervalns.results.design import BF16_RESOLUTION, Design, TensorFit, Unattainable
 from intervalns.results.profile import LARGEST_SIZE, LIMIT
@@ -74,7 +75,7 @@ def _bands(design: Design) -> list[str]:
 def _facts(design: Design) -> words.Facts:
     facts = []
     if design.floor:
-        facts.append(("lower bound", fill(f"PROVED: {floor.sentence(design.floor)}", _WIDTH)))
+        facts.append(("lower bound", fill(f"PROVED: {floor_text(design.floor)}", _WIDTH)))
     if design.dense:
         facts.append(("dense", _dense(design)))
     if design.flops is not None:
@@ -169,4 +170,19 @@ def _band_fields(bound: Bound) -> dict[str, object]:
 
 
 def _floor_fields(proved: Floor) -> dict[str, object]:
-    return {"delta": proved.delta, "sigma": proved.claim.sigma, "statement": floor.sentence(proved)}
+    return {"delta": proved.delta, "sigma": proved.claim.sigma, "statement": floor_text(proved)}
+
+
+def floor_text(floor: Floor) -> str:
+    """What a floor proves, with any restriction. The figure is rounded down."""
+    below = f"delta below {text(down(floor.delta))} on {interval_text(floor.claim.sigma)}"
+    match floor.claim:
+        case TableFloorClaim(degrees):
+            return f"no table of {count(len(degrees), 'step')} of these degrees has {below}"
+        case RowFloorClaim(degree, steps, _, cap):
+            return (
+                f"no single row of degree {degree} has {below} after {count(steps, 'step')}, "
+                f"among rows that keep every value within {text(cap)} in size"
+            )
+        case _:
+            assert_never(floor.claim)

@@ -1,10 +1,14 @@
-"""Theorems laid out in files: one that stands alone, or the modules of a Lake package."""
+"""Theorems laid out in files: one that stands alone, or the modules of a Lake package.
+
+The Lean sources under NewtonSchulz/ go with them, and are the same for every theorem.
+"""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import cache
+from importlib.resources import files
 
 from intervalns.model.errors import InputError
-from intervalns.render.lean import library
 from intervalns.render.lean.theorem import Result, Theorem
 
 ROOT = "NewtonSchulz"
@@ -38,6 +42,8 @@ _CHECKER = """\
 
 This part does not depend on the certificate. Nothing in it has to be trusted: Lean checks it. -/"""
 
+HEADER_END = "@[expose] public section\n"
+
 
 def module_name(name: str) -> str:
     """`muon-band` gives `MuonBand`. Only ASCII letters and digits of the name get into Lean."""
@@ -50,7 +56,7 @@ def module_name(name: str) -> str:
 
 def single_file(theorem: Theorem) -> str:
     """A file that imports nothing. It holds just the sources that the theorem needs."""
-    definitions, checker = (list(map(library.body, part)) for part in _modules(theorem))
+    definitions, checker = (list(map(_body, part)) for part in _modules(theorem))
     opening = _opening(theorem, "It needs no library. The definitions")
     return _file(theorem, ROOT, ["module", opening], definitions, [_CHECKER, *checker])
 
@@ -60,7 +66,7 @@ def package(theorems: Mapping[str, Theorem]) -> dict[str, str]:
     files: dict[str, str] = {}
     for name, theorem in theorems.items():
         definitions, checker = _modules(theorem)
-        files |= {module: library.source(module) for module in definitions + checker}
+        files |= {module: source(module) for module in definitions + checker}
         imports = [f"public import {module}" for module in definitions]
         imports += [f"import {ROOT}.Checker.{need}" for need in theorem.needs]
         opening = _opening(theorem, "The imported definitions and those")
@@ -76,7 +82,7 @@ def title(source: str) -> str:
 
 def _modules(theorem: Theorem) -> tuple[list[str], list[str]]:
     """The modules that a theorem needs: definitions, and parts of the checker."""
-    modules = library.with_imports(f"{ROOT}.Checker.{need}" for need in theorem.needs)
+    modules = with_imports(f"{ROOT}.Checker.{need}" for need in theorem.needs)
     definitions = [module for module in modules if module.startswith(f"{ROOT}.Definitions.")]
     return definitions, [module for module in modules if module not in definitions]
 
@@ -108,7 +114,7 @@ def _file(
     parts = [
         *header,
         _OPTIONS,
-        library.HEADER_END.strip(),
+        HEADER_END.strip(),
         *definitions,
         opened,
         *theorem.statement,
@@ -123,3 +129,23 @@ def _file(
         f"end {namespace}",
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+@cache
+def source(module: str) -> str:
+    """The text of a module, such as `NewtonSchulz.Checker.Links`."""
+    path = files(__package__).joinpath(module.replace(".", "/") + ".lean")
+    return path.read_text(encoding="utf-8")
+
+
+def _body(module: str) -> str:
+    """The text without its header, to stand in a file with the modules that it imports."""
+    return source(module).partition(HEADER_END)[2].strip()
+
+
+def with_imports(modules: Iterable[str]) -> list[str]:
+    """These modules and all that they import, each after its own imports."""
+    found: list[str] = []
+    for module in modules:
+        found += [*with_imports(re.findall(r"^public import (\S+)", source(module), re.M)), module]
+    return list(dict.fromkeys(found))

@@ -11,7 +11,7 @@ from support import need_program
 from intervalns import checker
 from intervalns.commands.export import export_package
 from intervalns.model.folders import write_generated
-from intervalns.render.lean import layout, library
+from intervalns.render.lean import layout
 from intervalns.render.lean.kinds import theorem_of
 
 SOURCES = Path(layout.__file__).parent / "NewtonSchulz" / "Checker"
@@ -26,7 +26,7 @@ class Project:
     def __init__(self, folder):
         self.folder = folder
         (folder / "lakefile.toml").write_text(layout.LAKEFILE)
-        sources = {module: library.source(module) for module in library.with_imports(MODULES)}
+        sources = {module: layout.source(module) for module in layout.with_imports(MODULES)}
         files = {module.replace(".", "/") + ".lean": text for module, text in sources.items()}
         write_generated(folder, files, {}, "--")
         assert "warning" not in self.lake()

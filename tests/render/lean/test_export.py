@@ -17,9 +17,9 @@ from support import evaluate
 from intervalns import InputError, Schedule, certify
 from intervalns.checker import Rejected
 from intervalns.commands.export import export
-from intervalns.render.lean import library, syntax
+from intervalns.render.lean import layout, syntax
 
-SOURCES = Path(library.__file__).parent / "NewtonSchulz"
+SOURCES = Path(layout.__file__).parent / "NewtonSchulz"
 MUON = {"sigma_min": "0.002", "delta": "0.32"}
 
 
@@ -117,11 +117,9 @@ def test_a_file_holds_only_the_sources_that_it_needs():
 def test_every_source_is_needed_by_some_kind():
     kinds = "".join(path.read_text("utf-8") for path in SOURCES.parent.glob("kinds/*.py"))
     needed = [path.stem for path in SOURCES.glob("Checker/*") if f'"{path.stem}"' in kinds]
-    modules = library.with_imports(f"NewtonSchulz.Checker.{name}" for name in needed)
+    modules = layout.with_imports(f"NewtonSchulz.Checker.{name}" for name in needed)
     assert len(modules) == len(list(SOURCES.glob("*/*.lean")))
-    assert not any(
-        re.search(r"\b(sorry|native_decide|axiom)\b", library.source(m)) for m in modules
-    )
+    assert not any(re.search(r"\b(sorry|native_decide|axiom)\b", layout.source(m)) for m in modules)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from support import ROOT
 
 from intervalns import InputError, check, load_schedule
 from intervalns.model.claims import BandClaim, StepError
-from intervalns.render.floor import sentence
+from intervalns.render.design import floor_text
 from intervalns.search.optimality import inner, rows, tables
 
 ONE = Fraction(1)
@@ -110,8 +110,8 @@ def test_where_there_is_no_floor_for_one_row():
 
 def test_the_cap_is_part_of_the_sentence():
     sigma = ONE / 100, ONE
-    assert sentence(rows.floor(3, 6, sigma)).endswith("keep every value within 4 in size")
-    assert "within" not in sentence(tables.floor([3] * 6, sigma))
+    assert floor_text(rows.floor(3, 6, sigma)).endswith("keep every value within 4 in size")
+    assert "within" not in floor_text(tables.floor([3] * 6, sigma))
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 from typing import assert_never
 
 from intervalns import checker
-from intervalns.render.lean.kinds import bands, convergence, floats, inner, row_floor, table_floor
+from intervalns.render.lean.kinds import bands, convergence, floats, floors
 from intervalns.render.lean.theorem import Theorem
 
 
@@ -18,10 +18,10 @@ def theorem_of(certificate: checker.Certificate) -> Theorem:
             assert isinstance(claim, checker.Band | checker.StepErrorBand)
             return bands.refuted(claim, proof)
         case checker.InnerChain() if isinstance(claim, checker.Misses):
-            return inner.misses(claim, proof)
+            return bands.misses(claim, proof)
         case checker.InnerChain():
             assert isinstance(claim, checker.Band | checker.StepErrorBand)
-            return inner.refuted(claim, proof)
+            return bands.refuted_by_chain(claim, proof)
         case checker.Enumeration() if isinstance(claim, checker.Misses):
             return floats.misses(claim, proof)
         case checker.Enumeration():
@@ -38,9 +38,9 @@ def theorem_of(certificate: checker.Certificate) -> Theorem:
             return convergence.refuted(claim, proof)
         case checker.Alternation():
             assert isinstance(claim, checker.TableFloor)
-            return table_floor.proved(claim, proof)
+            return floors.for_tables(claim, proof)
         case checker.Bisection():
             assert isinstance(claim, checker.RowFloor)
-            return row_floor.proved(claim, proof)
+            return floors.for_rows(claim, proof)
         case _:
             assert_never(proof)

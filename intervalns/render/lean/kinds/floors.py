@@ -1,17 +1,90 @@
-"""The claim that no single repeated row, within a cap, has a smaller delta."""
+"""Floors: no table of some degrees, or no repeated row within a cap, has a smaller delta."""
 
-from math import ceil, floor
+from collections.abc import Sequence
+from fractions import Fraction
+from math import ceil, floor, lcm, prod
 from typing import NamedTuple
 
 from intervalns import checker
-from intervalns.model.exact import interval_text, text
+from intervalns.model.exact import Interval, interval_text, text
 from intervalns.model.messages import count
 from intervalns.render.lean import syntax
-from intervalns.render.lean.kinds.table_floor import at_least, floor_theorem, weights
-from intervalns.render.lean.theorem import RUN, Theorem, afford
+from intervalns.render.lean.theorem import (
+    ARCHIMEDEAN,
+    RUN,
+    Result,
+    Theorem,
+    afford,
+    in_own_decimals,
+    proposition,
+)
+
+MAX_TABLE_WORK = 100_000_000
 
 BATCH_WORK = 1500
-MAX_WORK = 3_000_000
+MAX_ROW_WORK = 3_000_000
+
+
+def _weights(points: Sequence[Fraction]) -> list[Fraction]:
+    """The w_i for which the sum of w_i p(x_i) is the divided difference of p(x) / x in x^2."""
+    return [1 / (x * prod(x * x - y * y for y in points if y != x)) for x in points]
+
+
+def _at_least(rows: str, sigma: Interval, delta: Fraction) -> str:
+    """That these rows come no nearer to 1 than delta."""
+    value = f"applyRows {rows} σ"
+    return (
+        f"∀ δ : K, (∀ σ : K, {text(sigma[0])} ≤ σ → σ ≤ {text(sigma[1])} →\n"
+        f"      1 - δ ≤ {value} ∧ {value} ≤ 1 + δ) →\n    {text(delta)} ≤ δ"
+    )
+
+
+def _floor_theorem(title: str, body: str, hints: list[str], proof: str, needs: str) -> Theorem:
+    holds = Result("claim_holds", f"{ARCHIMEDEAN} : Claim K", proof)
+    corollary = in_own_decimals(holds, "", body, "")
+    return Theorem(title, [proposition("Claim", body)], hints, [holds], corollary, [needs])
+
+
+def _whole(numbers: Sequence[Fraction]) -> list[int]:
+    """The same ratios, in whole numbers."""
+    scale = lcm(*(x.denominator for x in numbers))
+    return [int(x * scale) for x in numbers]
+
+
+def _balance(terms: int, points: list[Fraction]) -> str:
+    if not points:  # 0 is an input, and stays 0
+        return f"⟨{terms}, 1, [(1, 0)], []⟩"
+    whole = _whole(points)
+    sizes = _whole([abs(w) for w in _weights(list(map(Fraction, whole)))])
+    pairs = [f"({w:#x}, {x:#x})" for w, x in zip(sizes, whole, strict=True)]
+    return (
+        f"⟨{terms}, {whole[-1]:#x}, {syntax.listed(pairs[::2])},\n    {syntax.listed(pairs[1::2])}⟩"
+    )
+
+
+def for_tables(claim: checker.TableFloor, proof: checker.Alternation) -> Theorem:
+    (lo, hi), terms = claim.sigma, [(degree + 1) // 2 for degree in claim.degrees]
+    work = sum(len(step) ** 3 * _whole(step)[-1].bit_length() + 20_000 for step in proof.points)
+    afford(work, MAX_TABLE_WORK, "Ask for fewer steps or lower degrees")
+    if proof.points:
+        near, far = sorted(claim.sigma, key=abs)
+        least, most = _whole([abs(near), abs(far)])
+        scale = far / most
+    else:
+        least, most, scale = 0, 1, Fraction(0)
+    points = proof.points or [[] for _ in terms]
+    balances = syntax.stacked(map(_balance, terms, points))
+    shape = syntax.wrapped(f"∀ rows : List (List K), rows.map List.length = {terms} →")
+    degrees = f"degree {claim.degrees[0]}" if len(set(terms)) == 1 else "the stated degrees"
+    return _floor_theorem(
+        f"No table of {count(len(terms), 'odd row')} of {degrees} has delta below "
+        f"{text(claim.delta)} on {interval_text((lo, hi))}",
+        f"{shape}\n    {_at_least('rows', claim.sigma, claim.delta)}",
+        [f"noncomputable def balances : List Balance := {balances}"],
+        f"\n  table_floor archimedean {syntax.interval(claim.sigma)} {syntax.num(claim.delta)}\n"
+        f"    {syntax.hint(scale)} {least:#x} {most:#x} balances {RUN}",
+        "TableFloor",
+    )
 
 
 class _Part(NamedTuple):
@@ -62,12 +135,12 @@ def _cleared(proof: checker.Bisection, point_work: int) -> list[str]:
     return ["\n".join(definitions), *map(syntax.wrapped, theorems)]
 
 
-def proved(claim: checker.RowFloor, proof: checker.Bisection) -> Theorem:
+def for_rows(claim: checker.RowFloor, proof: checker.Bisection) -> Theorem:
     (lo, hi), nodes, unit = claim.sigma, proof.nodes, 1 << proof.bits
     point_work = claim.steps * len(nodes) * (1 + proof.bits // 2000)
     work = point_work * sum(len(item) + 2 for item in proof.tree if isinstance(item, list))
-    afford(work, MAX_WORK, "Ask for fewer steps")
-    each = [weights(nodes[: k + 1]) for k in range(len(nodes))]
+    afford(work, MAX_ROW_WORK, "Ask for fewer steps")
+    each = [_weights(nodes[: k + 1]) for k in range(len(nodes))]
     radii = [ceil(claim.cap * sum(map(abs, row)) * unit) for row in each]
     root = [f"⟨{-radius if k else 0:#x}, {-radius:#x}⟩" for k, radius in enumerate(radii)]
     shifts = [f"⟨{-ceil(x * x * unit):#x}, {floor(x * x * unit):#x}⟩" for x in nodes]
@@ -86,9 +159,9 @@ def proved(claim: checker.RowFloor, proof: checker.Bisection) -> Theorem:
         f"∀ row : List K, row.length = {len(nodes)} →\n"
         f"    (∀ σ : K, {text(lo)} ≤ σ → σ ≤ {text(hi)} → ∀ k : Nat, 1 ≤ k → k ≤ {claim.steps} →\n"
         f"      -{cap} ≤ {value} ∧ {value} ≤ {cap}) →\n"
-        f"    {at_least(f'(.replicate {claim.steps} row)', claim.sigma, claim.delta)}"
+        f"    {_at_least(f'(.replicate {claim.steps} row)', claim.sigma, claim.delta)}"
     )
-    return floor_theorem(
+    return _floor_theorem(
         f"No odd row of degree {claim.degree} that keeps every value within {text(claim.cap)} has "
         f"delta below {text(claim.delta)} on {interval_text(claim.sigma)} after "
         + count(claim.steps, "step"),
