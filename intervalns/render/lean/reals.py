@@ -12,7 +12,7 @@ from intervalns.model.errors import InputError
 from intervalns.model.exact import Interval, text
 from intervalns.model.schedule import Row
 from intervalns.render.lean import syntax
-from intervalns.render.lean.theorem import Result, in_own_decimals
+from intervalns.render.lean.theorem import Result, Theorem, in_own_decimals, proposition
 from intervalns.render.lean.walks import Order
 
 MAX_COEFFICIENTS = 5000
@@ -48,7 +48,16 @@ class RealTable:
         """The end of a title."""
         return ", whatever the errors within the budgets" if self.budgets else ""
 
-    def definitions(self) -> list[str]:
+    def theorem(
+        self, title: str, bodies: list[str], hints: list[str], needs: list[str], *results: Result
+    ) -> Theorem:
+        """`bodies` state the claim and any counterexample. The first result proves the last."""
+        stated = map(proposition, ("Claim", "Counterexample"), bodies)
+        statement, hints = [*self._definitions(), *stated], [*self._data(), *hints]
+        corollary = self._respelled(results[0], bodies[-1])
+        return Theorem(title, statement, hints, results, corollary, ["Spelling", *needs])
+
+    def _definitions(self) -> list[str]:
         lines = []
         for name, row in zip(self.order.names, self.rows, strict=True):
             variable = "t" if self.odd or len(row) > 1 else "_"
@@ -67,7 +76,7 @@ class RealTable:
         budget = listed if len(self.budgets) > 1 else syntax.argument(self.budgets[0])
         return f"∀ k < {steps}, Within {budget} ({step} (x k)) (x (k + 1))"
 
-    def data(self) -> list[str]:
+    def _data(self) -> list[str]:
         """The same for the checker, and the proof that it is the same."""
         listed = syntax.stacked(syntax.row_data(row, self.odd) for row in self.rows)
         rows = f"noncomputable def rows : List Row := {listed}"
@@ -110,7 +119,7 @@ class RealTable:
     def _value(self, step: str) -> str:
         return f"x {step}" if self.budgets else f"iterate σ {step}"
 
-    def respelled(self, result: Result, body: str) -> Result:
+    def _respelled(self, result: Result, body: str) -> Result:
         """`result`, which states `body`, about any functions `f` that agree with the steps."""
         order, formulas = self.order, [syntax.formula(row, self.odd) for row in self.rows]
         if order.rows == 1:

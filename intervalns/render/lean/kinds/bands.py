@@ -9,7 +9,7 @@ from intervalns.render.lean import misses as missing
 from intervalns.render.lean import syntax
 from intervalns.render.lean.chain import linked, traced
 from intervalns.render.lean.reals import RealTable
-from intervalns.render.lean.theorem import ARCHIMEDEAN, RUN, Result, Theorem, proposition
+from intervalns.render.lean.theorem import ARCHIMEDEAN, RUN, Result, Theorem
 from intervalns.render.lean.walks import reaching
 
 RealBand = checker.Band | checker.StepErrorBand
@@ -46,20 +46,15 @@ def proved(claim: RealBand, proof: checker.Chain) -> Theorem:
         )
     holds = Result("claim_holds", " : Claim K", f"fun {given} =>\n  {reason}")
     chain = linked(table, claim.sigma, proof.links, proof.loop)
-    return Theorem(
-        f"Every {reaching('sigma', claim.sigma, claim.target)}{table.scope}",
-        [*table.definitions(), proposition("Claim", body)],
-        [*table.data(), _band_data(claim), *chain.data()],
-        [holds],
-        table.respelled(holds, body),
-        ["Spelling", "Errors" if table.budgets else "Chains"],
-    )
+    title = f"Every {reaching('sigma', claim.sigma, claim.target)}{table.scope}"
+    needs = ["Errors" if table.budgets else "Chains"]
+    return table.theorem(title, [body], [_band_data(claim), *chain.data()], needs, holds)
 
 
 def refuted(claim: RealBand, witness: checker.Witness) -> Theorem:
     table, (band, steps, _) = _steps_of(claim), claim.target
     (chain, size), last = traced(table, witness), max(witness.steps, steps)
-    hints, needs = [*table.data(), _band_data(claim)], ["Errors" if table.budgets else "Chains"]
+    hints, needs = [_band_data(claim)], ["Errors" if table.budgets else "Chains"]
     proof = (
         "\n  have point := Num.point (K := K) chain.start.lo\n"
         f"  have input := point.inside (J := {syntax.interval(claim.sigma)}) {RUN}\n"
@@ -114,15 +109,9 @@ def _refutation(
         "  Interval.Misses.not_has (I := band) outside "
         f"(claim _ lo hi{when}{' run' if table.budgets else ''})",
     )
-    statement = proposition("Claim", table.reaches(claim.sigma, claim.target))
-    return Theorem(
-        f"It is false that every {reaching('sigma', claim.sigma, claim.target)}{table.scope}",
-        [*table.definitions(), statement, proposition("Counterexample", body)],
-        hints,
-        [example, fails],
-        table.respelled(example, body),
-        ["Spelling", *needs],
-    )
+    title = f"It is false that every {reaching('sigma', claim.sigma, claim.target)}{table.scope}"
+    bodies = [table.reaches(claim.sigma, claim.target), body]
+    return table.theorem(title, bodies, hints, needs, example, fails)
 
 
 def _hints(
@@ -131,7 +120,7 @@ def _hints(
     """The data, and the checker's modules that it needs."""
     table = _steps_of(claim)
     chain = linked(table, claim.sigma, proof.links, proof.loop)
-    hints = [*table.data(), _band_data(claim), *chain.data(inner=True)]
+    hints = [_band_data(claim), *chain.data(inner=True)]
     if escapes:
         (lo, hi), length = proof.links[-1].image, len(proof.links)
         room = table.budgets[min(length, len(table.budgets)) - 1] if table.budgets else 0
@@ -189,13 +178,6 @@ def misses(claim: checker.Misses, proof: checker.InnerChain) -> Theorem:
     text = f"{missing.given(claim)}{_opening(of)}\n  {reason}"
     holds = Result("claim_holds", f"{ARCHIMEDEAN} : Claim K", text)
     body = missing.body(claim, table.leaves(of.sigma, band, "n"))
+    scope = ", for some errors within the budgets" if table.budgets else ""
     hints, needs = _hints(of, proof, escapes)
-    return Theorem(
-        missing.title(claim, "sigma")
-        + (", for some errors within the budgets" if table.budgets else ""),
-        [*table.definitions(), proposition("Claim", body)],
-        hints,
-        [holds],
-        table.respelled(holds, body),
-        ["Spelling", *needs],
-    )
+    return table.theorem(missing.title(claim, "sigma") + scope, [body], hints, needs, holds)

@@ -11,7 +11,7 @@ from intervalns.model.exact import Interval, interval_text, text
 from intervalns.render.lean import syntax
 from intervalns.render.lean.chain import BATCH_WORK, WeighedLink, linked, traced, value_at, weighed
 from intervalns.render.lean.reals import RealTable
-from intervalns.render.lean.theorem import ARCHIMEDEAN, RUN, Result, Theorem, proposition
+from intervalns.render.lean.theorem import ARCHIMEDEAN, RUN, Result, Theorem
 from intervalns.render.lean.walks import batches
 
 _ONE = Fraction(1)
@@ -56,10 +56,7 @@ def proved(claim: checker.Convergence, proof: checker.Approach) -> Theorem:
     table, last, rise = RealTable(claim.table, claim.odd), claim.table.rows[-1], proof.rise
     least, greatest = proof.links[-1].image
     radius, rate = max(1 - least, greatest - 1), max(map(abs, proof.contraction.image))
-    hints = [
-        *table.data(),
-        _slope_data("slope", last, 1, (1 - radius, 1 + radius), proof.contraction),
-    ]
+    hints = [_slope_data("slope", last, 1, (1 - radius, 1 + radius), proof.contraction)]
     contracts = f"(contracts archimedean _ slope {syntax.hint(radius)} {syntax.hint(rate)} {RUN})"
     start = "(orbit σ) ((starts σ).symm ▸ ⟨lo, hi⟩)"
     if rise is None:
@@ -90,18 +87,11 @@ def proved(claim: checker.Convergence, proof: checker.Approach) -> Theorem:
             f"    signs growth settles {RUN} {start} ((starts σ).symm ▸ pos)"
         )
     holds = Result("claim_holds", f"{ARCHIMEDEAN} : Claim K", reason)
-    return Theorem(
-        f"Every {_sentence(claim)}",
-        [*table.definitions(), proposition("Claim", _body(claim))],
-        hints,
-        [holds],
-        table.respelled(holds, _body(claim)),
-        ["Spelling", "Convergence"],
-    )
+    return table.theorem(f"Every {_sentence(claim)}", [_body(claim)], hints, ["Convergence"], holds)
 
 
 def refuted(claim: checker.Convergence, proof: checker.Obstacle) -> Theorem:
-    table, needs = RealTable(claim.table, claim.odd), ["Spelling", "Obstacles"]
+    table, needs = RealTable(claim.table, claim.odd), ["Obstacles"]
     repeated = range(table.order.rows) if claim.table.extend == "cycle" else [table.order.rows - 1]
     moving = [i for i in repeated if value_at(claim.table.rows[i], _ONE) != 1]
     if isinstance(proof.evidence, checker.Trap):
@@ -139,18 +129,9 @@ def refuted(claim: checker.Convergence, proof: checker.Obstacle) -> Theorem:
         "fun claim =>\n  have ⟨pos, lo, hi, never⟩ := counterexample (K := K)\n"
         "  never (claim _ pos lo hi)",
     )
-    return Theorem(
-        f"It is false that every {_sentence(claim)}",
-        [
-            *table.definitions(),
-            proposition("Claim", _body(claim)),
-            proposition("Counterexample", body),
-        ],
-        [*table.data(), f"def input : Num := {syntax.num(sigma)}", *hints],
-        [example, fails],
-        table.respelled(example, body),
-        needs,
-    )
+    title = f"It is false that every {_sentence(claim)}"
+    hints = [f"def input : Num := {syntax.num(sigma)}", *hints]
+    return table.theorem(title, [_body(claim), body], hints, needs, example, fails)
 
 
 def _at_one(p: Polynomial) -> WeighedLink:
