@@ -131,16 +131,18 @@ def _gram(low: Interval, high: Interval) -> Interval:
 
 
 def _in_floats(claim: BandClaim) -> Bound:
-    from intervalns.search.floats.band import tightest
+    from intervalns.search.floats.band import ValueSets, tightest
 
-    decision, found = tightest(claim)
-    if found is None:
+    walk, steps = ValueSets(claim), claim.schedule.steps
+    decision = tightest(walk)
+    if walk.overflows:
         raise Diverges(decision)
     assert decision.certificate
-    band, sizes = decision.claim.band, [abs(y) for y in found.outputs]
+    band, sizes = decision.claim.band, [abs(y) for y in walk.sets[walk.position(steps)]]
     gram = deviation((Fraction(min(sizes)) ** 2, Fraction(max(sizes)) ** 2))
     low, high, delta, gram_twice = ((x, x) for x in (*band, deviation(band), gram))
-    at = found.min_at, found.max_at
+    min_at, max_at = (Fraction(walk.origin(float(end), steps)) for end in band)
+    per_step = tuple(walk.band(k) for k in range(1, len(walk.sets)))
     return Bound(
-        decision.claim, low, high, delta, *at, gram_twice, found.per_step, decision.certificate
+        decision.claim, low, high, delta, min_at, max_at, gram_twice, per_step, decision.certificate
     )

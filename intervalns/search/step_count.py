@@ -5,7 +5,6 @@ One pass shows that every count misses the band: up to some count, or for ever.
 
 from collections.abc import Callable
 from dataclasses import replace
-from fractions import Fraction
 from typing import Literal, NamedTuple, assert_never
 
 from intervalns.gate import issue
@@ -150,7 +149,7 @@ def _in_reals(claim: BandClaim, endless: bool, digits: int) -> Missed:
 
 
 def _in_floats(claim: BandClaim, floats: Floats, endless: bool) -> Missed:
-    from intervalns.search.floats.band import follow
+    from intervalns.search.floats.band import ValueSets
 
     schedule = claim.schedule
     if not all(floats.stage(schedule, k).program for k in range(len(schedule.rows))):
@@ -158,8 +157,8 @@ def _in_floats(claim: BandClaim, floats: Floats, endless: bool) -> Missed:
             f"{floats.kernel.name} is in the Gram form, which has no result between its "
             "restarts. Name a `kernel` to use instead"
         )
-    walk = follow(replace(claim, forever=False))
-    ranges = [(Fraction(values[0]), Fraction(values[-1])) for values in walk.sets]
+    walk = ValueSets(replace(claim, forever=False))
+    ranges = [walk.band(k) for k in range(len(walk.sets))]
     fitting = [k for k in range(1, len(ranges)) if contains(claim.band, ranges[k])]
     count = fitting[0] - 1 if fitting else len(ranges) - 1
 

@@ -1,12 +1,10 @@
 """Deciding a band claim in floating point: follow the set of values that the inputs take."""
 
 from array import array
-from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
 from math import isfinite
-from typing import NamedTuple
 
 from intervalns.checker import MAX_FLOAT_WORK
 from intervalns.gate import issue
@@ -26,8 +24,13 @@ class ValueSets:
     when the last set and the rows to come are those of step `loop`.
     """
 
-    def __init__(self, claim: BandClaim, machine: Diagonal) -> None:
-        self.claim, self.machine, schedule = claim, machine, claim.schedule
+    def __init__(self, claim: BandClaim) -> None:
+        assert isinstance(claim.arithmetic, Floats)
+        schedule, machine = claim.schedule, Diagonal(claim.schedule, claim.arithmetic)
+        for step in range(len(schedule.rows[: None if claim.forever else schedule.steps])):
+            machine.stage(step)  # refuses a bad row that an early overflow would leave unread
+        _require_whole_segments(claim, claim.arithmetic.kernel)
+        self.claim, self.machine = claim, machine
         self.sets = [array("f", machine.format.numbers_in(claim.sigma))]
         self.images: list[array[float]] = []
         self.loop: int | None = None
@@ -61,6 +64,10 @@ class ValueSets:
         """Which set holds the values after so many steps."""
         return in_loop(steps, self.loop, len(self.images))
 
+    def band(self, position: int) -> Interval:
+        """The least and the greatest value of a set."""
+        return Fraction(self.sets[position][0]), Fraction(self.sets[position][-1])
+
     def extremes(self) -> list[tuple[float, int]]:
         """The least and the greatest value at the claim's steps, each with its earliest step."""
         first = self.claim.schedule.steps
@@ -90,50 +97,25 @@ class ValueSets:
         return {"counts": counts, "loop": self.loop, "reached": [text(end) for end in reached]}
 
 
-class Range(NamedTuple):
-    """The band after each step, the distinct outputs in order, and inputs that reach their ends."""
-
-    per_step: tuple[Interval, ...]
-    outputs: Sequence[float]
-    min_at: Fraction
-    max_at: Fraction
-
-
-def tightest(claim: BandClaim) -> tuple[Decision, Range | None]:
+def tightest(walk: ValueSets) -> Decision:
     """The proof of the exact range in place of the claim's band; or else an overflow."""
-    walk = follow(claim)
     if walk.overflows:
-        return _decide(walk, claim.band), None
+        return _decide(walk, walk.claim.band)
     if not walk.complete:
         raise _unfinished(walk)
-    steps = claim.schedule.steps
-    per_step = tuple((Fraction(values[0]), Fraction(values[-1])) for values in walk.sets[1:])
-    outputs = walk.sets[walk.position(steps)]
-    ends = outputs[0], outputs[-1]
-    found = Range(per_step, outputs, *(Fraction(walk.origin(end, steps)) for end in ends))
-    return _decide(walk, (Fraction(ends[0]), Fraction(ends[1]))), found
+    return _decide(walk, walk.band(walk.position(walk.claim.schedule.steps)))
 
 
 def decide(claim: BandClaim) -> Decision:
     """Prove or refute a claim about diagonal matrices. Raises `Undecided` at the limit of work."""
-    return _decide(follow(claim), claim.band)
+    return _decide(ValueSets(claim), claim.band)
 
 
 def seems_to_hold(claim: BandClaim) -> bool:
     """Whether `decide` would prove the claim. The checker is not asked."""
-    walk = follow(claim)
+    walk = ValueSets(claim)
     inside = all(claim.band[0] <= value <= claim.band[1] for value, _ in walk.extremes())
     return walk.complete and not walk.overflows and inside
-
-
-def follow(claim: BandClaim) -> ValueSets:
-    """The sets of values through the steps that the claim names."""
-    assert isinstance(claim.arithmetic, Floats)
-    machine = Diagonal(claim.schedule, claim.arithmetic)
-    for step in range(len(claim.schedule.rows[: None if claim.forever else claim.schedule.steps])):
-        machine.stage(step)  # refuses a bad row that an early overflow would leave unread
-    _require_whole_segments(claim, claim.arithmetic.kernel)
-    return ValueSets(claim, machine)
 
 
 def _require_whole_segments(claim: BandClaim, kernel: Kernel) -> None:
