@@ -205,7 +205,7 @@ def _where_the_time_goes(claims: list[Rows]) -> None:
     """The parts of one checked claim, each timed on its own, as shares of the whole."""
     from intervalns import certify, checker, load_schedule
     from intervalns.gate import claim_fields
-    from intervalns.search.reals.band import walk
+    from intervalns.search.reals.chain import Chain
 
     def timed(work: Callable[[Any], object], items: list[Any]) -> float:
         return min(
@@ -215,11 +215,11 @@ def _where_the_time_goes(claims: list[Rows]) -> None:
     decide = partial(certify, sigma_min="0.01", delta="0.35")
     decisions = list(map(decide, claims))
     texts = [decision.certificate.text for decision in decisions]
-    chains = [walk(decision.claim, 16) for decision in decisions]
+    chains = [Chain(decision.claim, 16).walk() for decision in decisions]
     parsing = timed(checker.parse, texts)
     parts = {
         "Reading the table exactly": timed(load_schedule, claims),
-        "The search, in Arb and FLINT": timed(lambda each: walk(each.claim, 16), decisions),
+        "The search, in Arb and FLINT": timed(lambda each: Chain(each.claim, 16).walk(), decisions),
         "Writing its numbers": timed(lambda each: (claim_fields(each.claim), each.proof()), chains),
         "The checker: reading them back": parsing,
         "The checker: the rules": timed(checker.verify, texts) - parsing,

@@ -1,10 +1,9 @@
 """Going through the user's matrices one at a time, for `matrix` and for `design`."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from math import prod
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from numpy.typing import NDArray
 
@@ -24,15 +23,6 @@ _REASONS_SHOWN = 5
 _NO_MOMENTUM = "the optimizer's momenta were taken instead. `only` can choose it by name"
 
 
-@dataclass(frozen=True)
-class Answers(Generic[Answer]):
-    """An answer for each matrix, what had none, and the files that were read."""
-
-    each: tuple[Answer, ...]
-    skipped: tuple[Skipped, ...]
-    files: tuple[str, ...]
-
-
 def read_spectra(
     source: Any, only: Patterns = None, stack: bool = False, progress: Progress = silent
 ) -> Spectra:
@@ -40,13 +30,16 @@ def read_spectra(
     found = each_matrix(
         source, only, stack, progress, lambda _, values, __: quick_singular_values(values)
     )
-    return Spectra(found.each, found.skipped, found.files)
+    return Spectra(*found)
 
 
 def each_matrix(
     source: Any, only: Patterns, stack: bool, progress: Progress, work: Work[Answer]
-) -> Answers[Answer]:
-    """Do the work on each chosen matrix. There must be at least one that it can be done on."""
+) -> tuple[tuple[Answer, ...], tuple[Skipped, ...], tuple[str, ...]]:
+    """An answer for each chosen matrix, what had none, and the files that were read.
+
+    There must be at least one matrix that the work can be done on.
+    """
     stack = options.flag(stack, "stack")
     answers: list[Answer] = []
     progress("opening the tensors")
@@ -66,7 +59,7 @@ def each_matrix(
         if len(reasons) > _REASONS_SHOWN:
             reasons[_REASONS_SHOWN:] = ["..."]
         raise InputError("\n  ".join(["there is no matrix to report on", *reasons]))
-    return Answers(tuple(answers), tuple(skipped), files)
+    return tuple(answers), tuple(skipped), files
 
 
 def _matrices_in(tensor: NamedTensor, stack: bool) -> int:

@@ -9,7 +9,6 @@ from intervalns.results.decision import Decision
 
 Question = Literal["sigma-min", "sigma-max", "steps", "step-error"]
 
-
 SERVED_WITHIN = (Fraction(32, 100), Fraction(1, 2))
 """An input is served if it ends within Muon's own delta of 1 or, where none does, within 1/2."""
 

@@ -24,19 +24,8 @@ from intervalns.search.reals.precision import fraction, interval, precisions
 
 _ONE = Fraction(1)
 
-
 _FINEST = Fraction(1, 10**30)
 """Below this, a delta or an output is enclosed to a fixed accuracy rather than a relative one."""
-
-
-def reach(
-    schedule: Schedule, sigma: Interval, arithmetic: Arithmetic = REALS
-) -> Certificate | None:
-    """The certificate of a tight band, or None if the outputs diverge."""
-    try:
-        return enclose(schedule, sigma, arithmetic).certificate
-    except Diverges:
-        return None
 
 
 def enclose(
@@ -60,7 +49,7 @@ def enclose(
 def _in_reals(claim: BandClaim, digits: int, max_digits: int) -> Bound:
     levels = precisions(max_digits, digits + 8)
     while True:
-        chain = prover.walk(claim, next(levels), settle=True)
+        chain = Chain(claim, next(levels)).walk(settle=True)
         if not chain.diverged:
             if result := _from_chain(chain, digits):
                 return result
@@ -113,7 +102,7 @@ def _extreme(
     lo, hi = (witness.value[0], end) if side else (end, witness.value[1])
     if end.denominator < 10**digits:  # a short end may be reached exactly
         tie = replace(claim, sigma=(witness.sigma, witness.sigma), band=(end, end))
-        point = prover.walk(tie, chain.digits)
+        point = Chain(tie, chain.digits).walk()
         if point.fits() and (exactly := prover.prove(point, tie)):
             return (end, end), witness.sigma, exactly
     return outward_to_unit(lo, hi), witness.sigma, certificate

@@ -12,9 +12,10 @@ from intervalns.model.claims import Certificate, Floats
 from intervalns.model.messages import Progress
 from intervalns.model.schedule import Schedule
 from intervalns.readers.arrays import flattened
+from intervalns.results.bound import Diverges
 from intervalns.results.matrices import Analysis, Spectrum
 from intervalns.results.threshold import Served
-from intervalns.search.bounds import reach
+from intervalns.search.bounds import enclose
 
 
 class Job(NamedTuple):
@@ -58,5 +59,8 @@ def analyse(
 
 
 def _band(schedule: Schedule, spectrum: Spectrum, count: int) -> Certificate | None:
-    """Where the schedule takes every input in the range of the `count` greatest singular values."""
-    return reach(schedule, (spectrum[-count][0], spectrum[-1][1]))
+    """A tight band for the range of the `count` greatest singular values. None if it diverges."""
+    try:
+        return enclose(schedule, (spectrum[-count][0], spectrum[-1][1])).certificate
+    except Diverges:
+        return None

@@ -65,11 +65,6 @@ def _survives(candidate: Candidate, steps: int, guard: Guard, request: DesignReq
     return True
 
 
-def _values(row: Array, x: Array) -> Array:
-    values: Array = x * horner(list(row), x * x)
-    return values
-
-
 def _slope(row: Array) -> Array:
     """The derivative's coefficients, as a polynomial in x^2."""
     slope: Array = (row.T * np.arange(1, 2 * len(row), 2)).T
@@ -84,7 +79,7 @@ def _row_of(shape: Array) -> tuple[Array, Array]:
     for turn in turns:
         slope = np.concatenate([slope, zero]) - np.concatenate([zero, slope]) / (turn * turn)
     row = slope / np.arange(1, 2 * len(shape), 2)[:, None]
-    return row * shape[0] / _values(row, turns[0]), turns
+    return row * shape[0] / boxes.value(row, turns[0]), turns
 
 
 def _evolve(
@@ -193,7 +188,7 @@ class _RowSearch:
         for step in range(self.steps):
             hi = hi * (1 + overshoot) if step else hi
             x = np.concatenate([[lo, hi], np.clip(turns, lo, hi)])
-            y = _values(row, x)
+            y = boxes.value(row, x)
             lo, hi = np.clip([y.min(axis=0), y.max(axis=0)], 0, _HUGE)
             too_low = np.maximum(overshoot / 2 * abs(row[0]) * x - y, 0).max(axis=0)
             penalty += 2 - 2 / (1 + too_low) + (hi == _HUGE)

@@ -34,9 +34,20 @@ def working_digits(terms: int, ratio: Fraction, digits: int) -> int:
 
 
 def trial(terms: int, ratio: Fraction, digits: int) -> Levelled:
-    """The best row on [ratio, 1], in `Decimal`."""
+    """The best row on [ratio, 1], in `Decimal`. Needs 0 < ratio < 1.
+
+    The error is off by about the square of the points' last move.
+    """
     with localcontext(Context(working_digits(terms, ratio, digits), traps=[])):
-        return _minimax(terms, Decimal(ratio.numerator) / ratio.denominator, digits)
+        least = Decimal(ratio.numerator) / ratio.denominator
+        points = _chebyshev(terms, least)
+        for _ in range(_MOST_EXCHANGES):
+            fit = _level(points)
+            points = _exchange(fit)
+            moves = [abs(new - old) for new, old in zip(points, fit.points, strict=True)]
+            if (max(moves) / (1 - least)) ** 2 * 10**digits < 1:
+                break
+    return fit
 
 
 def best_row(terms: int, window: Interval, digits: int) -> Row:
@@ -44,18 +55,6 @@ def best_row(terms: int, window: Interval, digits: int) -> Row:
     ratio = min(window[0] / window[1], 1 - _NARROWEST)
     row = trial(terms, ratio, digits).row
     return tuple(Fraction(c) / window[1] ** (2 * i + 1) for i, c in enumerate(row))
-
-
-def _minimax(terms: int, ratio: Real, digits: int) -> Levelled:
-    """Needs 0 < ratio < 1. The error is off by about the square of the points' last move."""
-    points = _chebyshev(terms, ratio)
-    for _ in range(_MOST_EXCHANGES):
-        fit = _level(points)
-        points = _exchange(fit)
-        moves = [abs(new - old) for new, old in zip(points, fit.points, strict=True)]
-        if (max(moves) / (1 - ratio)) ** 2 * 10**digits < 1:
-            break
-    return fit
 
 
 def horner(coefficients: Sequence[Real], t: Real) -> Real:

@@ -21,7 +21,7 @@ from intervalns.gate import issue
 from intervalns.model.claims import RowFloorClaim
 from intervalns.model.exact import Interval, down, exponent, text
 from intervalns.results.bound import Floor
-from intervalns.search.design.remez import leading_zeros
+from intervalns.search.design.remez import horner, leading_zeros
 
 Array = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -153,10 +153,8 @@ class Rows:
 
 
 def value(row: Array, x: Array | float) -> Array:
-    total: Array = row[-1]
-    for coefficient in row[-2::-1]:
-        total = total * (x * x) + coefficient
-    return total * x
+    values: Array = x * horner(list(row), x * x)
+    return values
 
 
 def _times(one: Range, other: Sequence[Array]) -> Range:

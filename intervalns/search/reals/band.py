@@ -22,7 +22,7 @@ def decide(claim: BandClaim, max_digits: int = DEFAULT_MAX_DIGITS) -> Decision:
     """Prove or refute the claim. Raises `Undecided` at a limit."""
     levels = precisions(max_digits)
     while True:
-        chain = walk(claim, next(levels))
+        chain = Chain(claim, next(levels)).walk()
         if chain.fits():
             if certificate := prove(chain, claim):
                 return Decision(claim, "proved", certificate, interval(chain.reached()))
@@ -32,11 +32,6 @@ def decide(claim: BandClaim, max_digits: int = DEFAULT_MAX_DIGITS) -> Decision:
             reached = interval(chain.reached())
             if prove(chain, replace(claim, band=reached)):
                 return replace(decision, reached=reached)
-
-
-def walk(claim: BandClaim, digits: int, settle: bool = False) -> Chain:
-    """The chain through every step that the claim names."""
-    return Chain(claim, digits).walk(settle)
 
 
 def prove(chain: Chain, claim: BandClaim) -> Certificate | None:
