@@ -12,7 +12,7 @@ from flint import fmpq
 from intervalns.gate import issue
 from intervalns.model.claims import BandClaim, Certificate
 from intervalns.model.schedule import MAX_STEPS, in_loop
-from intervalns.readers.options import FIRST_DIGITS, MOST_DIGITS
+from intervalns.readers.options import FIRST_DIGITS
 from intervalns.search.reals.cells import link
 from intervalns.search.reals.chain import Chain, sizes
 from intervalns.search.reals.precision import Span, power_of_ten, rounded, within, written
@@ -37,15 +37,12 @@ class InnerChain:
 
     def __init__(self, claim: BandClaim, digits: int) -> None:
         self._outer = outer = Chain(claim, digits)
-        self._places = min(2 * digits + outer.leading_zeros, MOST_DIGITS + 1000)
         self.steps = [InnerStep(outer.intervals[0], outer.intervals[0])]
         self.loop: int | None = None
         self.escaped = False
         schedule = claim.schedule
         self._first = schedule.repeats_from
         self._period = len(schedule.rows) - self._first
-        one_budget = not outer.budgets or len(outer.budgets.budgets) == 1
-        self._repeats = schedule.extend is not None and one_budget
 
     @property
     def length(self) -> int:
@@ -73,7 +70,7 @@ class InnerChain:
                 orbit = Orbit(fmpq(0), [], self.length, (size, size), 0)
                 self.escaped = size > self._outer.huge and escapes(self._outer, orbit)
                 return
-            if self._repeats and self.length == next_trial:
+            if self._outer.repeats and self.length == next_trial:
                 next_trial += self.length - self._first
                 if any(self._closes(pair, will_do) for pair in self._weaker_pairs()):
                     return
@@ -102,7 +99,7 @@ class InnerChain:
         digits = self._outer.digits
         if value.height_bits() <= 3 * digits:
             return value
-        return rounded(value, digits, upward, self._places)
+        return rounded(value, digits, upward, self._outer.places)
 
     def _weaker_pairs(self) -> Iterator[Span]:
         """Outputs that shrink to a limit never cover an earlier pair, but do cover a weaker one."""

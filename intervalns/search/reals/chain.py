@@ -51,10 +51,12 @@ class Chain:
         self.loop: int | None = None
         self.diverged = False
         self.budgets = claim.arithmetic if isinstance(claim.arithmetic, StepError) else None
+        one_budget = not self.budgets or len(self.budgets.budgets) == 1
+        self.repeats = claim.schedule.extend is not None and one_budget
         self._curves = {} if curves is None else curves
         sizes = [magnitude(end) for end in (*self.intervals[0], *self.band)]
         self.leading_zeros = -min(0, *sizes)
-        self._places = min(2 * digits + self.leading_zeros, MOST_DIGITS + 1000)
+        self.places = min(2 * digits + self.leading_zeros, MOST_DIGITS + 1000)
         # Outputs are followed until 10^300 for a quintic: one more step must stay writable.
         terms = max(map(len, claim.schedule.rows))
         self.huge = power_of_ten(max(0, *sizes) + 1500 // (terms + 2))
@@ -90,7 +92,7 @@ class Chain:
         """Round outward, but keep ties: a short fraction stays, and a band's end is not passed."""
         if value.height_bits() <= 3 * self.digits:
             return value
-        result = rounded(value, self.digits, upward, self._places)
+        result = rounded(value, self.digits, upward, self.places)
         end = self.band[upward]
         return end if (value <= end < result if upward else result < end <= value) else result
 
@@ -104,7 +106,6 @@ class Chain:
         """
         claim, schedule = self.claim, self.claim.schedule
         first, period = schedule.repeats_from, len(schedule.rows) - schedule.repeats_from
-        repeats = schedule.extend and not (self.budgets and len(self.budgets.budgets) > 1)
         mark, most = first, most if claim.forever else schedule.steps
         while len(self.steps) < most and self.loop is None and not self.diverged:
             outputs = self.advance()
@@ -117,7 +118,7 @@ class Chain:
                 and not within(outputs, self.band)
             ):
                 most = min(most, m + first + period + PATIENCE)
-            if not repeats or j < first or (m == most and not claim.forever):
+            if not self.repeats or j < first or (m == most and not claim.forever):
                 continue
             if outputs == self.intervals[j]:
                 self.loop = j
