@@ -37,23 +37,18 @@ def _lines(stage: checker.Stage, fast: bool) -> str:
     """A program, with one `let` for each value that its result depends on."""
     last = f"t{len(stage.program) - 1}" if stage.program else "x"
     used, lines = {last}, [last]
-
-    def bind(name: str, value: str) -> None:
-        lines.append(f"let {name} := {value}")
-
     prefix = "Fast." if fast else ""
-
     for i, (name, dtype, operands) in reversed(list(enumerate(stage.program))):
         if f"t{i}" in used:
             used.update(operands)
             arguments = " ".join("one" if each == "1" else each for each in operands)
-            bind(f"t{i}", f"{prefix}{_NAMES.get(name, name)} flush {dtype} {arguments}")
+            lines.append(f"let t{i} := {prefix}{_NAMES.get(name, name)} flush {dtype} {arguments}")
     for name, constant in reversed(_constants(stage).items()):
         if name in used:
             value = _rounded(constant) if fast else f"constant {syntax.argument(constant)}"
-            bind("one" if name == "1" else name, value)
+            lines.append(f"let {'one' if name == '1' else name} := {value}")
     if "x" in used:
-        bind("x", f"{prefix}input flush x")
+        lines.append(f"let x := {prefix}input flush x")
     variable = "x" if "x" in used else "_"
     return f"fun {variable} =>\n  " + "\n  ".join(reversed(lines))
 
