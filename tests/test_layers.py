@@ -23,8 +23,8 @@ LAYERS = {
     "dense": "model graph results readers",
     "search": "checker model results readers gate dense",
     "render": "checker model results readers",
-    "auditor": "model graph results readers dense search render",
-    "commands": "checker model results readers gate dense search render auditor",
+    "auditor": "model graph operations results readers dense search render",
+    "commands": "checker model graph results readers gate dense search render auditor",
     "matrices": "results dense commands",
     "cli": "checker model results readers gate render commands",
 }

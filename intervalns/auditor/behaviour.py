@@ -25,6 +25,9 @@ ROUNDING = {"bf16": Fraction(1, 2**8), "fp16": Fraction(1, 2**11), "fp32": Fract
 MUCH_WORSE = Fraction(1, 10)
 """A rise in delta that is worth reporting."""
 
+_ORDINARY, _HOPELESS = Fraction(3, 100), Fraction(15, 100)
+"""The singular values of a normalised matrix of 1,000 rows, and of 50, are about these or less."""
+
 _HALF = Fraction(1, 2)
 _BOUNDED = -SAFE[1], SAFE[1]
 
@@ -241,4 +244,9 @@ def _small_inputs(profile: Profile, real: Bound) -> Iterator[Finding]:
         if sigma is not None:
             message += f". For example, {text(sigma)} ends at about {float(value):.4g}"
         remedy = f"if such small values matter, use {_design(low, '0.32')}"
-        yield Finding("unserved", "note", message, remedy, sigma)
+        if served.sigma > _ORDINARY * top:
+            message += ". Most of a gradient's singular values are smaller than that"
+            severity: Severity = "error" if served.sigma > _HOPELESS * top else "warning"
+            yield Finding("too-few-steps", severity, message, "take more steps", sigma)
+        else:
+            yield Finding("unserved", "note", message, remedy, sigma)

@@ -1,44 +1,109 @@
-"""A user's code, run through its graph on any shape of input."""
+"""A user's code, run through its graphs. A path that only large matrices take is run on a corner."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from math import prod
 
+import numpy as np
+
+from intervalns.auditor import probes
+from intervalns.auditor.probes import Failure, Judge
 from intervalns.dense.evaluator import Array, evaluate
+from intervalns.dense.samples import Samples
 from intervalns.graph.iteration import Iteration, iteration_of
-from intervalns.graph.nodes import Code, Dtype, Shape
-from intervalns.graph.sides import NotAnIteration
-from intervalns.model.doubts import Refuses, Unreadable
+from intervalns.graph.nodes import Code, Device, Shape, Trace, ancestors, signature
+from intervalns.graph.updates import in_corner
+from intervalns.model.errors import IntervalnsError
+from intervalns.model.messages import shape_text
+from intervalns.results.audit import Example
+
+Part = Callable[[Iteration, Array], Array]
+"""Some stage of a call, for a stack of inputs."""
+
+_SMALL = 64 * 64
 
 
-class Emulation:
-    """A method that takes a stack of matrices gives None if the code does not take their kind."""
+def starts(call: Iteration, matrices: Array) -> Array:
+    """What enters the first step."""
+    return evaluate(call.trace, matrices, call.start)
 
-    def __init__(self, code: Code, known: Iterable[Iteration] = ()) -> None:
-        self.code = code
-        self._iterations: dict[tuple[Shape, Dtype], Iteration | None] = {
-            (each.trace.input.shape, each.trace.input.dtype): each for each in known
-        }
 
-    def iteration(self, shape: Shape, dtype: Dtype) -> Iteration | None:
-        if (shape, dtype) not in self._iterations:
-            try:
-                self._iterations[shape, dtype] = iteration_of(self.code.trace(shape, dtype))
-            except (Refuses, Unreadable, NotAnIteration):
-                self._iterations[shape, dtype] = None
-        return self._iterations[shape, dtype]
+def ends(call: Iteration, matrices: Array) -> Array:
+    """What leaves the last step, before any scaling of the result."""
+    results = evaluate(call.trace, matrices, call.end)
+    return (results.mT if call.transposed else results).reshape(matrices.shape)
 
-    def outputs(self, matrices: Array, dtype: Dtype) -> Array | None:
-        """What the function returns."""
-        iteration = self.iteration(matrices.shape[1:], dtype)
-        return None if iteration is None else evaluate(iteration.trace, matrices)
 
-    def starts(self, matrices: Array, dtype: Dtype) -> Array | None:
-        """What enters the first step."""
-        iteration = self.iteration(matrices.shape[1:], dtype)
-        return None if iteration is None else evaluate(iteration.trace, matrices, iteration.start)
+def outputs(call: Iteration, matrices: Array) -> Array:
+    """What the code gives."""
+    return evaluate(call.trace, matrices).reshape(matrices.shape)
 
-    def ends(self, matrices: Array, dtype: Dtype) -> Array | None:
-        """What leaves the last step, before any scaling of the result."""
-        if (iteration := self.iteration(matrices.shape[1:], dtype)) is None:
-            return None
-        ends = evaluate(iteration.trace, matrices, iteration.end)
-        return (ends.mT if iteration.transposed else ends).reshape(matrices.shape)
+
+def small(trace: Trace) -> Trace | None:
+    """The trace, or a corner of it that is quick to run."""
+    if prod(trace.input.shape) <= _SMALL:
+        return trace
+    rows, columns = trace.input.shape[-2:]
+    return in_corner(trace, 64 if rows > columns else 16, 64 if columns > rows else 16)
+
+
+def runnable(call: Iteration) -> Iteration | None:
+    return (trace := small(call.trace)) and iteration_of(trace)
+
+
+def tiny(code: Code, calls: Iterable[Iteration], shape: Shape) -> Iterator[Iteration]:
+    """Calls on a tiny matrix that take the same paths, for examples that can be written out."""
+
+    def path(call: Iteration) -> object:
+        return call.trace.input.dtype, call.stages, signature(call.start)
+
+    by_path = {path(call): call for call in calls}
+    for dtype in dict.fromkeys(call.trace.input.dtype for call in by_path.values()):
+        with suppress(IntervalnsError):
+            if path(own := iteration_of(code.trace(shape, dtype, set()))) in by_path:
+                yield own
+                continue
+        first = next(call for call in by_path.values() if call.trace.input.dtype == dtype)
+        if corner := in_corner(first.trace, *shape):
+            yield iteration_of(corner)
+
+
+def on_devices(call: Iteration, only: Device | None) -> Iterator[Iteration]:
+    """The call, and the same on each device that takes a shortcut in it."""
+    devices = {device for node in ancestors(call.end) for device, _ in node.shortcuts}
+    for device in (
+        [call.trace.device or only] if call.trace.device or only else [None, *sorted(devices)]
+    ):
+        yield replace(call, trace=call.trace._replace(device=device))
+
+
+def search(
+    calls: Iterable[Iteration], kinds: Callable[[Shape], Samples], part: Part, judge: Judge
+) -> tuple[Iteration, Failure] | None:
+    """The first call, and the first of its inputs, whose result the judge fails."""
+    for call in calls:
+        if failure := failing(call.trace, kinds, partial(part, call), judge):
+            return call, failure
+    return None
+
+
+def failing(
+    trace: Trace, kinds: Callable[[Shape], Samples], run: Callable[[Array], Array], judge: Judge
+) -> Failure | None:
+    """A batch gets the same matrix throughout. The example is an argument of the code itself."""
+    shape, given = trace.input.shape, trace.given
+    axes = range(1, len(shape) - 1)
+    stacks = ((kind, np.expand_dims(x, [*axes]) * np.ones(shape)) for kind, x in kinds(shape[-2:]))
+    failure = probes.search(lambda x, _: run(x), [trace.input.dtype], stacks, judge)
+    if failure is None or shape == given:
+        return failure
+    words, dtype, _ = failure.example
+    if prod(shape) == prod(given):
+        words += f", flattened from {shape_text(given)},"
+        return failure._replace(
+            example=Example(words, dtype, failure.matrix.reshape(given).tolist())
+        )
+    words += f", in the corner of a zero matrix of {shape_text(given)},"
+    return failure._replace(example=failure.example._replace(description=words))

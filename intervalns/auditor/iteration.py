@@ -1,63 +1,130 @@
 """The audit of a whole iteration: the rows as its code applies them, and the code around them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 from math import prod
 
-from intervalns.auditor import surroundings
-from intervalns.auditor.emulation import Emulation
+from intervalns.auditor import emulation, surroundings
 from intervalns.auditor.steps import Steps
 from intervalns.auditor.table import Request
-from intervalns.graph.iteration import Iteration
-from intervalns.model.doubts import unreadable
+from intervalns.graph.iteration import Iteration, iteration_of
+from intervalns.graph.nodes import Code
+from intervalns.graph.sides import NotAnIteration
+from intervalns.model.doubts import Doubt, Unreadable, unreadable
+from intervalns.model.errors import IntervalnsError
+from intervalns.model.messages import shape_text
 from intervalns.model.schedule import Row
 from intervalns.readers import options
-from intervalns.readers.iterations import Reading
-from intervalns.results.audit import Audit, Subject
+from intervalns.readers.paths import Reading
+from intervalns.results.audit import Audit, Finding, Subject
 
 MAX_STEPS = 200
 
 
 def audit_iteration(reading: Reading, subject: Subject, request: Request) -> Audit:
-    """Raises `Unreadable` if the normalisation can be shown neither sound nor unsound."""
-    emulation, first = Emulation(reading.code, reading.iterations), reading.iterations[0]
-    if max(len(each.rows) for each in reading.iterations) > MAX_STEPS:
+    """A doubt about one path leaves the audit undecided, unless another path fails."""
+    findings, doubts = [*surroundings.arguments(reading)], [reading.doubt]
+    for trace, reason in reading.others:
+        finding = surroundings.no_steps(trace)
+        findings += filter(
+            None, [finding or surroundings.not_followed(trace, reason, request.sigma_max)]
+        )
+        doubts.append(_doubt(reason))
+    calls = sorted(reading.iterations, key=lambda call: call.trace.input.dtype != "fp32")
+    if any(len(call.rows) > MAX_STEPS for call in calls):
         cause = f"is past the audit's limit of {MAX_STEPS} steps"
-        raise unreadable("limit", None, cause, "audit its table, as `coeffs`")
-    findings = [*surroundings.arguments(reading), *surroundings.not_covered(reading.iterations)]
-    top, norms = _greatest(reading.iterations), None
-    if top is not None:
-        norms = surroundings.norms(emulation, top)
-        if lost := surroundings.not_finite(emulation):
-            findings.append(lost)
-        elif norms:
-            findings += surroundings.narrow_norms(norms, first.normalised_at)
-        findings += filter(None, [surroundings.batches(emulation)])
-    elif request.sigma_max is None:
-        if (through := surroundings.unbounded(emulation, first)) is None:
-            cause = "has a step whose input has no known bound on its singular values"
-            remedy = "if you know one, give it as `sigma_max`"
-            raise unreadable("unbounded", first.places[0], cause, remedy)
-        findings.append(through)
-    known = [bound for bound in (top, request.sigma_max) if bound is not None]
-    high = max(known, default=Fraction(1))
-    shrunk = request.sigma_max is None and high < request.sigma_min  # all that it lets in is tiny
-    sigma = options.input_range(request.sigma_min * high if shrunk else request.sigma_min, high)
+        doubts, calls = [Doubt("limit", None, cause, "audit its table, as `coeffs`")], []
     groups: dict[tuple[Row, ...], list[Iteration]] = {}
-    for iteration in reading.iterations:
-        groups.setdefault(iteration.rows, []).append(iteration)
-    largest_first = sorted(groups.values(), key=lambda group: -max(map(_size, group)))
-    audits = [Steps(emulation, group, sigma, top is not None, request) for group in largest_first]
-    for each in audits:  # with no bound on the inputs, running would only show that again
-        findings += each.findings() if known else each.certified()
+    for call in reading.iterations if calls else ():
+        groups.setdefault(call.rows, []).append(call)
+    audits, norms = [], None
+    try:
+        if calls:
+            top, norms, around = _around_steps(reading, calls, request)
+            findings += [*around, *surroundings.not_covered(reading.iterations)]
+            high = max(filter(None, (top, request.sigma_max)), default=Fraction(1))
+            shrunk = (
+                request.sigma_max is None and high < request.sigma_min
+            )  # all it lets in is tiny
+            sigma = options.input_range(request.sigma_min * (high if shrunk else 1), high)
+        for group in sorted(groups.values(), key=lambda group: -max(map(_size, group))):
+            audits.append(steps := Steps(reading.code, group, sigma, top is not None, request))
+            # With no bound on the inputs, running would only show that again.
+            findings += steps.findings() if top or request.sigma_max else steps.certified()
+    except Unreadable as error:
+        doubts.append(error.doubt)
+    if not any(finding.severity == "error" for finding in findings):
+        doubts += map(_too_large, calls)
     dtypes = tuple(dict.fromkeys(each.dtype for each in reading.iterations))
+    shapes = tuple(dict.fromkeys(each.trace.given for each in reading.iterations))
+    skipped = tuple(dict.fromkeys(shape for shape, _ in reading.skipped))
     return Audit(
-        audits[0].profile,
-        tuple({finding.message: finding for finding in findings}.values()),
+        audits[0].profile if audits else None,
+        tuple(distinct(findings)),
         "iteration",
         tuple(rounding for each in audits for rounding in each.roundings),
-        subject._replace(dtypes=dtypes, norms=norms),
+        subject._replace(dtypes=dtypes, norms=norms, shapes=shapes, skipped=skipped),
+        doubt=next(filter(None, doubts), None),
     )
+
+
+def distinct(findings: Iterable[Finding]) -> list[Finding]:
+    """Of those with one code, severity and line, the first."""
+    first: dict[object, Finding] = {}
+    for each in findings:
+        first.setdefault((each.code, each.severity, each.place or each.message), each)
+    return list(first.values())
+
+
+def _doubt(reason: NotAnIteration | Unreadable) -> Doubt:
+    if isinstance(reason, Unreadable):
+        return reason.doubt
+    return Doubt("form", reason.place, f"{reason.reason}, though no matrix tried came out wrong")
+
+
+def _too_large(call: Iteration) -> Doubt | None:
+    cause = f"could not be tried on a smaller matrix than {shape_text(call.trace.given)}"
+    return None if emulation.small(call.trace) else Doubt("limit", None, cause)
+
+
+def _around_steps(
+    reading: Reading, calls: Sequence[Iteration], request: Request
+) -> tuple[Fraction | None, tuple[float, float] | None, list[Finding]]:
+    """The greatest input of the steps, the norms that are served, and what is wrong outside them.
+
+    Raises `Unreadable` if the normalisation can be shown neither sound nor unsound.
+    """
+    small = [*filter(None, map(emulation.runnable, calls))]
+    stacks = [call for call in (*small, *reading.batches) if len(call.trace.input.shape) > 2]
+    found = [*map(surroundings.batches, stacks), *(surroundings.no_steps(x.trace) for x in calls)]
+    if wrong := [
+        each for each in found if each and (each.code, each.severity) == ("batch", "error")
+    ]:
+        return max(filter(None, (x.greatest for x in calls)), default=None), None, wrong
+    tiny = [x for shape in ((1, 1), (2, 2)) for x in emulation.tiny(reading.code, small, shape)]
+    top, norms = _greatest(calls), None
+    if top is not None:
+        norms = surroundings.norms(small[0])
+        lost = surroundings.not_finite(small, tiny) or surroundings.gets_through([*tiny, *small])
+        lost = lost or next(filter(None, map(surroundings.at_real_size, calls)), None)
+        found += [lost] if lost or not norms else surroundings.narrow_norms(norms, small[0])
+    elif request.sigma_max is None:
+        open_ = [replace(x, greatest=None) for x in (*tiny, *small, *_middling(reading.code))]
+        if (through := surroundings.gets_through(open_)) is None:
+            cause = "has a step whose input has no known bound on its singular values"
+            remedy = "if you know one, give it as `sigma_max`"
+            raise unreadable("unbounded", calls[0].places[0], cause, remedy)
+        found.append(through)
+    return top, norms, [*filter(None, found)]
+
+
+def _middling(code: Code) -> list[Iteration]:
+    """A bound that grows with the size shows only on a larger matrix."""
+    with suppress(IntervalnsError):
+        return [iteration_of(code.trace((128, 128), "fp32", set()))]
+    return []
 
 
 def _greatest(iterations: Sequence[Iteration]) -> Fraction | None:
@@ -65,9 +132,9 @@ def _greatest(iterations: Sequence[Iteration]) -> Fraction | None:
     bounds = [each.greatest for each in iterations if each.greatest is not None]
     if len(bounds) < len(iterations):
         return None
-    grows = len(set(bounds)) > 1 and max(iterations, key=_size).greatest != min(bounds)
+    grows = max(bounds) > 2 * min(bounds) and max(iterations, key=_size).greatest != min(bounds)
     return None if grows else max(bounds)
 
 
 def _size(iteration: Iteration) -> int:
-    return prod(iteration.trace.input.shape)
+    return prod(iteration.trace.given)

@@ -13,12 +13,13 @@ from intervalns.auditor.code import audit_code
 from intervalns.auditor.table import Request
 from intervalns.dense.evaluator import Array, cast, evaluate
 from intervalns.graph.nodes import Dtype, Trace, ancestors
-from intervalns.model.doubts import Refuses, Unreadable, unreadable
+from intervalns.model.doubts import Refuses, Skips, Unreadable, unreadable
 from intervalns.model.errors import Undecided
+from intervalns.model.messages import count
 from intervalns.model.schedule import Schedule
-from intervalns.readers.iterations import DTYPES, SHAPES
 from intervalns.readers.live.function import LiveCode
 from intervalns.readers.live.loading import load
+from intervalns.readers.paths import DTYPES, SHAPES
 from intervalns.readers.schedules import ScheduleOptions, Source, load_schedule, step_count
 from intervalns.results.audit import Audit, Example, Finding, Subject
 
@@ -44,11 +45,13 @@ def audit_live(
     except Unreadable as error:
         result = measured.audit_measured(code, error.doubt, named, request)
     else:
-        result = audit_code(code, subject, None, request, naming)
-        if result.doubt:  # a doubt about its graph is one that small matrices cannot settle
+        result = audit_code(code, subject, request, {"safety": naming.get("safety")})
+        if (
+            result.doubt and result.verdict == "undecided"
+        ):  # a doubt about its graph is one that small matrices cannot settle
             result = measured.failed(code, result, result.doubt, request)
-    if named and result.profile:
-        result = _with(result, _other_rows(result.profile.schedule, named))
+    if result.profile and result.scope == "iteration":
+        result = _with(result, _other_rows(result.profile.schedule, named, steps))
     with suppress(Undecided):  # a call that gives no answer has made the result say so
         if all(finding.code != "overwrites-input" for finding in result.findings):
             result = _with(result, _overwrites(code))
@@ -65,8 +68,8 @@ def _confirm(code: LiveCode) -> None:
     """Raises `Unreadable` unless the traces give the function's real outputs."""
     for dtype, shape in product(DTYPES, SHAPES):
         try:
-            trace = code.trace(shape, dtype)
-        except Refuses:
+            trace = code.trace(shape, dtype, set())
+        except (Refuses, Skips):
             continue
         normal = np.random.default_rng(shape).normal(size=shape)
         for size in (1 / np.linalg.norm(normal), 1e6, 1e-6, 0):
@@ -90,7 +93,8 @@ def _agrees(trace: Trace, matrix: Array, real: Array) -> bool:
     """Sums run in another order here. Inputs one rounding away show how much that can matter."""
     spacing = max(_SPACING[node.dtype] for node in ancestors(trace.output))
     nudges = np.random.default_rng(0).uniform(-spacing, spacing, (_NEIGHBOURS, *matrix.shape))
-    own, *others = results = evaluate(trace, np.stack([matrix, *matrix * (1 + nudges)]))
+    inputs = np.stack([matrix, *matrix * (1 + nudges)]).reshape(-1, *trace.input.shape)
+    own, *others = results = evaluate(trace, inputs)
     if real.shape != own.shape:
         return False
     finite = [np.isfinite(each).all() for each in results]
@@ -101,15 +105,20 @@ def _agrees(trace: Trace, matrix: Array, real: Array) -> bool:
         return bool(abs(real - own).max() <= 3 * noise)
 
 
-def _other_rows(applied: Schedule, named: Schedule) -> Iterator[Finding]:
+def _other_rows(applied: Schedule, named: Schedule | None, steps: int | None) -> Iterator[Finding]:
     """Zeros at the end of a row do not count."""
+    if steps not in (None, applied.steps):
+        message = f"it takes {count(applied.steps, 'step')}, where you named {steps}"
+        yield Finding("other-table", "error", message, "correct the function, or leave out `steps`")
+    if named is None:
+        return
     rows = [
         [np.trim_zeros(list(each.row(step)), "b") for step in range(each.steps)]
         for each in (applied, named)
     ]
     if rows[0] != rows[1]:
         message = "it applies the rows shown, which are not those of the table that you named"
-        yield Finding("other-table", "warning", message, "correct the function or the table")
+        yield Finding("other-table", "error", message, "correct the function or the table")
 
 
 def _overwrites(code: LiveCode) -> Iterator[Finding]:

@@ -22,8 +22,8 @@ from intervalns.model.doubts import Doubt, Refuses, Unreadable, unreadable
 from intervalns.model.errors import IntervalnsError, Undecided
 from intervalns.model.messages import shape_text
 from intervalns.model.schedule import Schedule
-from intervalns.readers.iterations import DTYPES, SHAPES
 from intervalns.readers.live.function import LiveCode
+from intervalns.readers.paths import DTYPES, SHAPES
 from intervalns.readers.rows import Found
 from intervalns.readers.schedules import find, schedule_from
 from intervalns.results.audit import Audit, Finding, Subject
@@ -175,8 +175,7 @@ class _Runs:
     def _ordinary(self, count: int) -> samples.Samples:
         for kinds in (samples.unnormalised, samples.ordinary):
             for kind, stack in each_shape(kinds, SHAPES):
-                norms = np.linalg.norm(stack, axis=(-2, -1), keepdims=True)
-                yield kind, (stack / norms * self._norm if self._norm else stack)[:count]
+                yield kind, (samples.with_norm(stack, self._norm) if self._norm else stack)[:count]
 
     def not_finite(self) -> Finding | None:
         extremes = each_shape(samples.extremes, [(2, 2), SHAPES[0]])

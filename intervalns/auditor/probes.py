@@ -9,7 +9,7 @@ from intervalns.dense import samples
 from intervalns.dense.evaluator import Array, cast, spectral_norms
 from intervalns.graph.nodes import Dtype, Shape
 from intervalns.model.messages import shape_text
-from intervalns.render.reproduction import TORCH_DTYPES
+from intervalns.operations.tensors import DTYPE_NAMES
 from intervalns.results.audit import Example
 
 Run = Callable[[Array, Dtype], Array | None]
@@ -33,18 +33,20 @@ class Failure(NamedTuple):
     @property
     def text(self) -> str:
         """What becomes of the input."""
-        size = spectral_norms(self.result)
+        size = spectral_norms(self.result).max()
         if not np.isfinite(self.result).all():
             outcome = "nan" if np.isnan(self.result).any() else "inf"
         elif size > 2:
             outcome = f"a singular value of {size:.4g}"
+        elif size == 0:
+            outcome = "only zeros"
         else:
-            value = _least_signed(self.matrix[None], self.result[None])[0]
+            value = _least_signed(self.matrix, self.result).min()
             outcome = f"a direction reversed, with a value of {value:.3g}"
         return f"{self.example.description} ends with {outcome}"
 
 
-def example(matrix: Array, dtype: str, kind: str) -> Example:
+def example(matrix: Array, dtype: Dtype, kind: str) -> Example:
     """A small matrix is written out, and a larger one is described."""
 
     def short(x: float) -> str:
@@ -52,12 +54,12 @@ def example(matrix: Array, dtype: str, kind: str) -> Example:
         return next(each for each in texts if cast(np.array(float(each)), dtype) == x)
 
     if matrix.shape == (2, 2) and not (matrix[0, 1] or matrix[1, 0]) and matrix.any():
-        description = f"diag({short(matrix[0, 0])}, {short(matrix[1, 1])}) in {TORCH_DTYPES[dtype]}"
-    elif matrix.size <= _SHORT:
+        description = f"diag({short(matrix[0, 0])}, {short(matrix[1, 1])}) in {DTYPE_NAMES[dtype]}"
+    elif matrix.ndim == 2 and matrix.size <= _SHORT:
         rows = ", ".join(f"[{', '.join(map(short, row))}]" for row in matrix)
-        description = f"[{rows}] in {TORCH_DTYPES[dtype]}"
+        description = f"[{rows}] in {DTYPE_NAMES[dtype]}"
     else:
-        description = f"a {TORCH_DTYPES[dtype]} matrix of {shape_text(matrix.shape)} {kind}"
+        description = f"a {DTYPE_NAMES[dtype]} matrix of {shape_text(matrix.shape)} {kind}"
         if abs(matrix).min() == abs(matrix).max() > 0:
             description += f" ({short(abs(matrix).max())})"
     return Example(description, dtype, matrix.tolist())
@@ -72,7 +74,9 @@ def search(
             matrices = cast(stack, dtype).astype(np.float64)
             if (results := run(matrices, dtype)) is None:
                 continue
-            for index in np.flatnonzero(judge(matrices, results) > 0)[:1]:
+            with np.errstate(all="ignore"):
+                faults = judge(matrices, results).reshape(len(matrices), -1) > 0
+            for index in np.flatnonzero(faults.any(axis=1))[:1]:
                 return Failure(
                     example(matrices[index], dtype, kind), matrices[index], results[index]
                 )
@@ -95,6 +99,12 @@ def unsafe(matrices: Array, results: Array) -> Array:
     return -_REVERSED - _least_signed(matrices, results)
 
 
+def alignment(one: Array, other: Array) -> Array:
+    """The cosine of the angle between each pair of matrices."""
+    sizes = [np.linalg.norm(each, axis=(-2, -1)) for each in (one, other)]
+    return np.asarray((one * other).sum(axis=(-2, -1)) / (sizes[0] * sizes[1]))
+
+
 def components(results: Array, left: Array, right: Array) -> Array:
     """What each result has along each pair of its input's singular vectors, with its sign."""
     return np.asarray((left.mT @ results * right).sum(axis=-1))
@@ -104,7 +114,7 @@ def _least_signed(matrices: Array, results: Array) -> Array:
     """The least component of each result along its input's larger singular directions."""
     left, values, right = np.linalg.svd(matrices, full_matrices=False)
     along = components(results, left, right)
-    return np.asarray(np.where(values >= _REVERSED * values[:, :1], along, np.inf).min(axis=-1))
+    return np.asarray(np.where(values >= _REVERSED * values[..., :1], along, np.inf).min(axis=-1))
 
 
 def each_shape(

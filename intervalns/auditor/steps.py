@@ -1,38 +1,38 @@
 """Findings about the steps as the code runs them: certified on diagonals, tried on dense inputs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from itertools import chain
+from math import prod
 
 import numpy as np
 
-from intervalns.auditor import probes, provenance, surroundings
+from intervalns.auditor import emulation, probes, provenance, surroundings
 from intervalns.auditor.behaviour import Behaviour
-from intervalns.auditor.emulation import Emulation
 from intervalns.auditor.probes import Failure
 from intervalns.auditor.table import Request, frailty_findings
 from intervalns.dense import evaluator, samples
 from intervalns.dense.evaluator import Array
 from intervalns.graph.iteration import Iteration
-from intervalns.graph.nodes import Dtype
+from intervalns.graph.nodes import Code, Dtype, Shape, ancestors
 from intervalns.model.adapting import on_gpu
 from intervalns.model.claims import Floats
 from intervalns.model.exact import Interval
 from intervalns.model.formats import FORMATS
 from intervalns.model.kernels import CodeKernel
 from intervalns.model.messages import shape_text
-from intervalns.model.program import Stage, same_on_diagonal
+from intervalns.model.program import Stage, rewritten, same_on_diagonal
 from intervalns.model.schedule import Schedule
+from intervalns.operations.tensors import DTYPE_NAMES
 from intervalns.readers import options
-from intervalns.readers.iterations import SHAPES, schedule_of_iteration
-from intervalns.render.reproduction import TORCH_DTYPES
+from intervalns.readers.iterations import schedule_of_iteration
+from intervalns.readers.paths import SHAPES
 from intervalns.results.audit import Finding, Rounding
 from intervalns.results.profile import Profile
 from intervalns.search.profiles import band_or_witness, profile
 
 _UNSAFE = "diverges", "blow-up", "sign-flip", "bf16", "fp16", "fp32"
-_INACCURATE = "delta", "extra-steps", "no-effect"
+_INACCURATE = "delta", "extra-steps", "no-effect", "too-few-steps"
 
 
 class Steps:
@@ -40,24 +40,23 @@ class Steps:
 
     def __init__(
         self,
-        emulation: Emulation,
+        code: Code,
         calls: list[Iteration],
         sigma: Interval,
         normalised: bool,
         request: Request,
     ) -> None:
-        self._emulation, self._first, self._normalised = emulation, calls[0], normalised
-        schedule = schedule_of_iteration(emulation.code, self._first)
+        self._code, self._first, self._normalised = code, calls[0], normalised
+        self._device = request.device
+        schedule = schedule_of_iteration(code, self._first)
         floats = own_floats(self._first, schedule) if self._first.dtype in FORMATS else None
         self.profile = profile(schedule, sigma, floats, request.shape)
-        self.roundings = list(roundings(emulation, calls, self.profile, request.kernel))
-        # One dtype of input for each dtype that the steps run in.
-        self._inputs = {call.dtype: call.trace.input.dtype for call in calls}
-        self._is_uncertified = any(call.other_rounding for call in calls)
-        shapes = {call.trace.input.shape for call in calls}
-        self._shapes = [(4, 8), *(shape for shape in SHAPES if shape in shapes)]
+        self._small = [*filter(None, map(emulation.runnable, calls))]
+        self._tiny = [*emulation.tiny(code, self._small, (2, 2))]
+        self.roundings = list(roundings(code, calls, self._tiny, self.profile, request.kernel))
+        dtypes = [call.dtype for call in calls]
         self._behaviour = Behaviour(
-            self.profile, self.roundings, False, list(self._inputs), request.delta, self._survives
+            self.profile, self.roundings, False, dtypes, request.delta, self._survives
         )
 
     def certified(self) -> list[Finding]:
@@ -66,28 +65,54 @@ class Steps:
 
     def findings(self) -> Iterator[Finding]:
         """The same with lines and examples, and what dense matrices show besides."""
-        found = self.certified()
+        wrong = surroundings.wrong_way(self._small) if self._normalised else None
+        is_negated = prod(row[0] for row in self._first.rows) < 0
+        found = [] if wrong and is_negated else self.certified()
         yield from map(self._located, found)
-        if any(each.severity == "error" and each.code in _UNSAFE for each in found):
+        if any(each.severity == "error" for each in found if each.code != "delta"):
             return
-        if self._normalised and (reversal := surroundings.reverses(self._emulation)):
-            yield reversal
+        if wrong:
+            yield wrong
             return
-        diagonals = samples.diagonal() if self._is_uncertified else ()
-        if (failure := self._failure(chain(diagonals, self._ordinary()))) is None:
+        calls = [x for call in self._dense() for x in emulation.on_devices(call, self._device)]
+        tiny = [x for call in self._tiny for x in emulation.on_devices(call, self._device)]
+        uncertified = [x for x in tiny if x.other_rounding or _shortcut(x)]
+        unsafe = self._failure(uncertified, samples.diagonal) or self._failure(
+            calls, samples.ordinary
+        )
+        if unsafe is None:
             yield from frailty_findings(self.profile)
             return
-        message = f"at {self._first.places[-1]}, rounding errors grow step by step: {failure.text}"
-        remedy, place = self._wider_dtype() or self._behaviour.margin, self._first.places[-1]
-        yield Finding("dense", "error", message, remedy, None, place, failure.example)
+        call, failure = unsafe
+        message = f"at {call.places[-1]}, rounding errors grow step by step: {failure.text}"
+        if format := _shortcut(call):
+            device = str(call.trace.device).upper()
+            message = (
+                f"on a {device}, whose float32 products take their factors in {format}, {message}"
+            )
+            remedy = "ask for the highest precision in these products"
+        else:
+            remedy = self._wider_dtype(call) or self._behaviour.margin
+        yield Finding("dense", "error", message, remedy, None, call.places[-1], failure.example)
 
-    def _ordinary(self) -> samples.Samples:
-        return probes.each_shape(samples.ordinary, self._shapes)
+    def _dense(self) -> list[Iteration]:
+        """One call for each way of rounding and each shape of matrix that is worth trying."""
+        calls = [*emulation.tiny(self._code, self._small, (4, 8)), *self._small]
+        chosen: dict[object, Iteration] = {}
+        for call in calls:
+            is_usual = call.trace.given in ((4, 8), *SHAPES)
+            if is_usual or (call.stages, SHAPES[0]) not in chosen:
+                chosen.setdefault((call.stages, call.trace.given if is_usual else SHAPES[0]), call)
+        return list(chosen.values())
 
-    def _failure(self, stacks: samples.Samples) -> Failure | None:
-        if not self._normalised:
-            stacks = ((kind, _with_norm(stack, self.profile.sigma[1])) for kind, stack in stacks)
-        return probes.search(self._emulation.ends, self._inputs.values(), stacks, probes.unsafe)
+    def _failure(
+        self, calls: Sequence[Iteration], kinds: Callable[[Shape], samples.Samples]
+    ) -> tuple[Iteration, Failure] | None:
+        def scaled(shape: Shape) -> samples.Samples:
+            return ((kind, samples.with_norm(x, self.profile.sigma[1])) for kind, x in kinds(shape))
+
+        inputs = kinds if self._normalised else scaled
+        return emulation.search(calls, inputs, emulation.ends, probes.unsafe)
 
     def _located(self, finding: Finding) -> Finding:
         """The finding with its line and, for an error, an input that shows it."""
@@ -97,46 +122,55 @@ class Steps:
         finding = replace(finding, place=at, message=f"at {at}, {finding.message}")
         if finding.severity != "error":
             return finding
-        small = self._emulation.iteration((2, 2), self._first.trace.input.dtype)
-        if small and small.rows != self._first.rows:
-            shape = shape_text(self._first.trace.input.shape)
+        if finding.code in _UNSAFE:
+            unsafe = self._failure(self._tiny, samples.diagonal)
+            if unsafe := unsafe or self._failure(self._dense(), samples.ordinary):
+                message = f"{finding.message}. For example, {unsafe[1].text}"
+                return replace(finding, message=message, example=unsafe[1].example)
+        if all(call.trace.given != (2, 2) for call in self._tiny):
+            shape = shape_text(self._first.trace.given)
             return replace(finding, message=f"for a matrix of {shape}, {finding.message}")
-        stacks = chain(samples.diagonal(), self._ordinary())
-        if finding.code in _UNSAFE and (failure := self._failure(stacks)):
-            message = f"{finding.message}. For example, {failure.text}"
-            return replace(finding, message=message, example=failure.example)
         share = min(float((finding.sigma or 0) / self.profile.sigma[1]), 1)
         matrix = evaluator.cast(np.diag([np.sqrt(1 - share**2), share]), "fp32")
         return replace(finding, example=probes.example(matrix, "fp32", "that is diagonal"))
 
-    def _wider_dtype(self) -> str | None:
+    def _wider_dtype(self, call: Iteration) -> str | None:
         """The Gram form fails for want of digits, which a margin does not give."""
-        if not all(stage.program for stage in self._first.stages):
-            for dtype in ("fp16", "fp32"):
-                if self._survives(self.profile.schedule, self.profile.sigma[1], dtype):
-                    return f"normalise in float32, and run the steps in {TORCH_DTYPES[dtype]}"
+        if all(stage.program for stage in call.stages):
+            return None
+        for dtype in ("fp16", "fp32"):
+            wider = dict.fromkeys(("bf16", "fp16", "fp32"), dtype)
+            stages = [Stage(rewritten(program, wider), row) for program, row in call.stages]
+            if _survive(stages, self.profile.sigma[1], dtype, call.trace.flushes):
+                return f"normalise in float32, and run the steps and their products in {DTYPE_NAMES[dtype]}"
         return None
 
-    def _survives(self, schedule: Schedule, norm: Fraction, dtype: Dtype | None = None) -> bool:
-        """Whether other rows, a smaller input or another dtype would pass the same matrices."""
-        kernel = schedule.kernel
+    def _survives(self, schedule: Schedule, norm: Fraction) -> bool:
+        """Whether other rows, or a smaller input, would pass the same matrices."""
+        kernel, dtype = schedule.kernel, self._first.dtype
         if kernel is None or (isinstance(kernel, CodeKernel) and kernel.doubt):
             return False
-
-        def run(x: Array, dtype: Dtype) -> Array:
-            for step in range(schedule.steps):
-                stage = Floats(dtype, kernel).stage(schedule, schedule.index(step))
-                x = evaluator.step(x, stage, kernel.flushes)
-            return x.astype(np.float64)
-
-        stacks = ((kind, _with_norm(stack, norm)) for kind, stack in self._ordinary())
-        return probes.search(run, [dtype or self._first.dtype], stacks, probes.unsafe) is None
+        stages = [
+            Floats(dtype, kernel).stage(schedule, schedule.index(k)) for k in range(schedule.steps)
+        ]
+        return _survive(stages, norm, dtype, kernel.flushes)
 
 
-def _with_norm(matrices: Array, norm: Fraction) -> Array:
-    return np.asarray(
-        matrices * float(norm) / np.linalg.norm(matrices, axis=(-2, -1), keepdims=True)
-    )
+def _survive(stages: Sequence[Stage], norm: Fraction, dtype: Dtype, flushes: bool) -> bool:
+    def run(x: Array, _: Dtype) -> Array:
+        for stage in stages:
+            x = evaluator.step(x, stage, flushes)
+        return x.astype(np.float64)
+
+    ordinary = probes.each_shape(samples.ordinary, [(4, 8), *SHAPES])
+    stacks = ((kind, samples.with_norm(x, norm)) for kind, x in ordinary)
+    return probes.search(run, [dtype], stacks, probes.unsafe) is None
+
+
+def _shortcut(call: Iteration) -> str | None:
+    """The format in which its device takes the factors of a float32 product, if not in full."""
+    shortcuts = dict(pair for node in ancestors(call.end) for pair in node.shortcuts)
+    return call.trace.device and shortcuts.get(call.trace.device)
 
 
 def own_floats(call: Iteration, schedule: Schedule) -> Floats | None:
@@ -155,18 +189,22 @@ def own_floats(call: Iteration, schedule: Schedule) -> Floats | None:
 
 
 def roundings(
-    emulation: Emulation, calls: Sequence[Iteration], profile: Profile, other: str | None
+    code: Code,
+    calls: Sequence[Iteration],
+    tiny: Sequence[Iteration],
+    profile: Profile,
+    other: str | None,
 ) -> Iterator[Rounding]:
     """The band in each arithmetic of the calls, on a CPU and a GPU, and in an `other` kernel."""
     seen: list[list[Stage]] = []
-    for call in calls:
-        schedule = schedule_of_iteration(emulation.code, call)
+    for call in {(call.dtype, call.stages): call for call in calls}.values():
+        schedule = schedule_of_iteration(code, call)
         for floats in _arithmetics(call, schedule, other):
             stages = [floats.stage(schedule, schedule.index(k)) for k in range(schedule.steps)]
             if any(all(map(same_on_diagonal, stages, earlier)) for earlier in seen):
                 continue
             seen.append(stages)
-            sigma = profile.sigma[0], max(profile.sigma[1], _greatest_rounded(emulation, call))
+            sigma = profile.sigma[0], max(profile.sigma[1], _greatest_rounded(tiny, call))
             if profile.bf16 and (sigma, floats) == (profile.sigma, profile.floats):
                 yield Rounding(floats, profile.bf16)
             else:
@@ -182,10 +220,11 @@ def _arithmetics(call: Iteration, schedule: Schedule, other: str | None) -> Iter
         yield options.floats("bf16", other, schedule)
 
 
-def _greatest_rounded(emulation: Emulation, call: Iteration) -> Fraction:
+def _greatest_rounded(tiny: Sequence[Iteration], call: Iteration) -> Fraction:
     """How high the normalisation's own rounding takes a lone entry, whatever its digits."""
     if call.greatest is None or call.dtype not in FORMATS:
         return Fraction(0)
     lone = np.arange(1024, 2048).reshape(-1, 1, 1) * np.diag([1.0, 0.0])
-    starts = emulation.starts(lone, call.trace.input.dtype)
-    return Fraction(0 if starts is None else abs(starts[np.isfinite(starts)]).max(initial=0))
+    alike = (x for x in tiny if x.dtype == call.dtype and x.trace.input.shape == (2, 2))
+    starts = np.array([emulation.starts(each, lone) for each in alike])
+    return Fraction(abs(starts[np.isfinite(starts)]).max(initial=0))

@@ -1,128 +1,191 @@
 """Findings about the code around the rows: its form, its normalisation, and its arguments."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from fractions import Fraction
+from functools import partial
+from math import prod, sqrt
 
 import numpy as np
 
 from intervalns.auditor import probes
-from intervalns.auditor.emulation import Emulation
-from intervalns.auditor.probes import Failure, each_shape, search
+from intervalns.auditor.emulation import ends, failing, outputs, search, small, starts
+from intervalns.auditor.probes import Failure
 from intervalns.dense import samples
-from intervalns.dense.evaluator import Array, cast, evaluate, first_not_finite, spectral_norms
+from intervalns.dense.evaluator import (
+    Array,
+    cast,
+    evaluate,
+    first_not_finite,
+    on_equal_entries,
+    spectral_norms,
+)
 from intervalns.graph.iteration import Iteration
-from intervalns.graph.nodes import Code, Dtype, Shape, ancestors
+from intervalns.graph.nodes import PRODUCTS, Node, Trace, ancestors
 from intervalns.graph.sides import NotAnIteration
-from intervalns.model.doubts import Place, Refuses, Unreadable
+from intervalns.model.doubts import Place, Unreadable
 from intervalns.model.messages import shape_text
-from intervalns.readers.iterations import DTYPES, SHAPES, Reading
-from intervalns.results.audit import Finding, Severity
+from intervalns.operations.tensors import DTYPE_NAMES
+from intervalns.readers.paths import DTYPES, Reading
+from intervalns.results.audit import Example, Finding, Severity
 
-_SMALL: tuple[Shape, ...] = (1, 1), (2, 2)
-_BATCH = 4, 4, 4
 _USUAL_NORMS = 1e-4, 1e6
+_USUAL_ENTRIES = 10.0 ** np.array([0, 1, -1, 2, -2, -3])
 _HOPELESS_NORM = 100
+_UNRELATED = 0.25
+"""Two matrices whose cosine is below this in size have nothing in common."""
 _FROBENIUS = "divide by the Frobenius norm plus a small eps, as in `X / (X.norm() + 1e-7)`"
+_IN_FLOAT32 = "normalise in float32, and cast to float16 afterwards"
 
 
-def not_an_iteration(code: Code, fault: NotAnIteration) -> Finding | None:
-    """Show it: an iteration on singular values takes P X Q to P f(X) Q, for rotations P and Q."""
-    for shape in ((2, 2), (3, 3), *SHAPES):
-        try:
-            trace = code.trace(shape, "fp32" if shape != SHAPES[-1] else "bf16")
-        except (Refuses, Unreadable):
-            continue
-        matrices = np.random.default_rng(0).integers(-4, 5, (16, *shape)).astype(float)
-        left, values, right = np.linalg.svd(matrices, full_matrices=False)
-        results = evaluate(trace, matrices)
-        if results.shape != matrices.shape:
-            wrong, outcome = 0, f"the shape {shape_text(results.shape[1:])}"
-        else:
-            with np.errstate(all="ignore"):
-                along = probes.components(results, left, right)
-                stray = spectral_norms(results - left * along[:, None] @ right)
-            if shape[0] < 8:  # singular values that nearly tie leave their vectors in doubt
-                gaps = -np.diff(values, append=0)
-                stray[(gaps < values[:, :1] / 50).any(axis=1)] = 0
-            if stray.max() < 0.1:
-                continue
-            wrong, outcome = int(stray.argmax()), "other singular vectors than its own"
-        example = probes.example(matrices[wrong], trace.input.dtype, "with small whole entries")
-        message = f"{fault}. {_sentence(example.description)} ends with {outcome}"
-        remedy = "build each step from matrix products (`@`) of X and its transpose, and from sums"
-        return Finding("not-an-iteration", "error", message, remedy, None, fault.place, example)
-    return None
+def _error(code: str, fault: str, failure: Failure, remedy: str, place: Place | None) -> Finding:
+    message = f"{fault}. {_sentence(failure.text)}"
+    return Finding(code, "error", message, remedy, None, place, failure.example)
 
 
 def _sentence(start: str) -> str:
     return "A" + start[1:] if start.startswith("a ") else f"The input {start}"
 
 
-def unbounded(emulation: Emulation, iteration: Iteration) -> Finding | None:
-    """An input that gets through a normalisation for which no bound is known."""
-
-    def gets_through(matrices: Array, dtype: Dtype) -> Array | None:
-        starts, ends = emulation.starts(matrices, dtype), emulation.ends(matrices, dtype)
-        if starts is None or ends is None:
-            return None
-        large = spectral_norms(starts).reshape(-1, 1, 1) > 1.05
-        return np.where(large, ends, 0)
-
-    stacks = each_shape(samples.unnormalised, (*_SMALL, *SHAPES, (128, 128)))
-    if (failure := search(gets_through, DTYPES[::-1], stacks, probes.unsafe)) is None:
-        return None
-    place = iteration.normalised_at
-    fault = f"the scaling at {place} does not keep singular values below 1"
-    if place is None:
-        place = iteration.places[0]
-        fault = f"the matrix is not normalised before the step at {place}"
-    remedy = f"{_FROBENIUS}. If the caller does that, say so with `sigma_max=1`"
-    return _error("normalisation", fault, failure, remedy, place)
-
-
-def _error(code: str, fault: str, failure: Failure, remedy: str, place: Place) -> Finding:
-    message = f"{fault}. {_sentence(failure.text)}"
-    return Finding(code, "error", message, remedy, None, place, failure.example)
-
-
-def not_finite(emulation: Emulation) -> Finding | None:
-    """A zero, tiny or large input that is lost before the first step."""
-    stacks = each_shape(samples.extremes, (*_SMALL, *SHAPES))
-    if (failure := search(emulation.starts, DTYPES[::-1], stacks, probes.not_finite)) is None:
-        stacks = each_shape(samples.extremes, (_SMALL[0], SHAPES[0]))
-        if (failure := search(emulation.outputs, DTYPES[::-1], stacks, probes.not_finite)) is None:
-            return None
-    dtype = next(each for each in DTYPES if each == failure.example.dtype)
-    iteration = emulation.iteration(failure.matrix.shape, dtype)
-    culprit = iteration and first_not_finite(iteration.trace, failure.matrix)
-    assert iteration and culprit
-    before = culprit in ancestors(iteration.start)
-    if before and abs(failure.matrix).max() >= 1 and culprit.dtype == "fp16":
-        fault = f"{culprit.place} overflows float16"
-        remedy = "normalise in float32, and cast to float16 afterwards"
-    elif culprit.op in ("divide", "power"):
-        fault = f"{culprit.place} can divide by 0"
-        remedy = "add an eps such as 1e-7 to the divisor, in float32 or bfloat16"
-    elif culprit in ancestors(iteration.end) and not before:
-        return None  # the steps themselves blow up, which the findings on the rows explain
-    else:
-        fault, remedy = f"{culprit.place} overflows", "compute that line in float32"
-    return _error("not-finite", fault, failure, remedy, culprit.place)
-
-
-def norms(emulation: Emulation, greatest: Fraction) -> tuple[float, float] | None:
-    """The least and the greatest power of ten at which a matrix of rank one gets its full size."""
-    sizes = 10.0 ** np.arange(-44, 39)
-    unit = np.ones(SHAPES[0]) / np.sqrt(np.prod(SHAPES[0]))
-    for dtype in DTYPES[::-1]:
-        if (starts := emulation.starts(sizes.reshape(-1, 1, 1) * unit, dtype)) is not None:
-            reached = spectral_norms(starts).ravel()
-            good = sizes[(reached >= 0.75 * float(greatest)) & (reached <= 1.5 * float(greatest))]
-            return (float(good[0]), float(good[-1])) if len(good) else None
+def no_steps(trace: Trace) -> Finding | None:
+    """Products that are thrown away, or a loop that takes none."""
+    if trace.dropped:
+        message = f"{trace.dropped} computes a product that never reaches the result"
+        remedy = "give each step the result of the one before, and use the last one's"
+        return Finding("no-step", "error", message, remedy, place=trace.dropped)
+    if not any(node.op in PRODUCTS for node in ancestors(trace.output)):
+        message = f"no step is applied to a matrix of {shape_text(trace.given)}"
+        remedy = "check the number of steps, and the table that the loop goes through"
+        return Finding("no-step", "error", message, remedy, place=trace.output.place)
     return None
 
 
-def narrow_norms(norms: tuple[float, float], place: Place | None) -> Iterator[Finding]:
+def not_followed(
+    whole: Trace, reason: NotAnIteration | Unreadable, norm: Fraction | None
+) -> Finding | None:
+    """An ordinary input that goes wrong in a graph which was not found to be an iteration."""
+    if (trace := small(whole)) is None:
+        return None
+    kinds, run = partial(samples.whole_numbers, norm=norm), partial(evaluate, trace)
+    if not isinstance(reason, NotAnIteration):
+        if failure := failing(trace, kinds, run, probes.not_finite):
+            fault = f"the cause is not known, as {reason.doubt.why}"
+            remedy = "compare that line with the usual loop"
+            return _error("not-finite", fault, failure, remedy, reason.doubt.place)
+        return None
+
+    def strays(matrices: Array, results: Array) -> Array:
+        """An iteration on singular values takes P X Q to P f(X) Q, for rotations P and Q."""
+        if results.shape != matrices.shape:
+            return np.ones(len(matrices))
+        left, _, right = np.linalg.svd(matrices, full_matrices=False)
+        along = probes.components(results, left, right)
+        stray = spectral_norms(results - left * along[..., None, :] @ right)
+        return np.where(np.isfinite(stray), stray - 0.1 * spectral_norms(results), 1)
+
+    if (failure := failing(trace, kinds, run, strays)) is None:
+        return None
+    outcome = "other singular vectors than its own"
+    if failure.result.shape != failure.matrix.shape:
+        outcome = f"the shape {shape_text(failure.result.shape)}"
+    message = f"{reason}. {_sentence(failure.example.description)} ends with {outcome}"
+    remedy = "build each step from matrix products (`@`) of X and its transpose, and from sums"
+    return Finding(
+        "not-an-iteration", "error", message, remedy, None, reason.place, failure.example
+    )
+
+
+def gets_through(calls: Sequence[Iteration]) -> Finding | None:
+    """An input that is still large after the normalisation, and then blows up."""
+
+    def ends_of_large(call: Iteration, matrices: Array) -> Array:
+        norms = spectral_norms(starts(call, matrices)).reshape(len(matrices), -1).max(axis=1)
+        is_large = np.isfinite(norms) & (norms > 1.05 * (call.greatest or 1))
+        results = np.zeros_like(matrices)
+        if is_large.any():
+            results[is_large] = ends(call, matrices[is_large])
+        return results
+
+    kinds = samples.unnormalised if calls[0].greatest is None else samples.extremes
+    if (found := search(calls, kinds, ends_of_large, probes.unsafe)) is None:
+        return None
+    call, failure = found
+    place = call.normalised_at
+    fault = f"the scaling at {place} does not keep singular values below 1"
+    remedy = f"{_FROBENIUS}. If the caller does that, say so with `sigma_max=1`"
+    if place is None:
+        place = call.places[0]
+        fault = f"the matrix is not normalised before the step at {place}"
+    elif call.greatest is not None:
+        fault = f"the norm at {place} loses squares that are too small for its dtype"
+        remedy = "take the norm in float32, and add an eps of about 1e-7 to it"
+    return _error("normalisation", fault, failure, remedy, place)
+
+
+def not_finite(calls: Sequence[Iteration], tiny: Sequence[Iteration]) -> Finding | None:
+    """A zero, tiny or large input that is lost before the first step, or after the last."""
+    found = search([*tiny, *calls], samples.extremes, starts, probes.not_finite)
+    later = (call for call in calls if call.end is not call.trace.output)
+    if (found := found or search(later, samples.extremes, outputs, probes.not_finite)) is None:
+        return None
+    call, failure = found
+    culprit = first_not_finite(call.trace, failure.matrix)
+    assert culprit
+    if culprit in set(ancestors(call.end)) - set(ancestors(call.start)):
+        return None  # the steps themselves blow up, which the findings on the rows explain
+    fault, remedy = _cause(culprit, call.trace, failure.matrix)
+    return _error("not-finite", fault, failure, remedy, culprit.place)
+
+
+def _cause(culprit: Node, trace: Trace, matrix: Array) -> tuple[str, str]:
+    """Of the first result that is not finite, with its remedy."""
+    divisor = culprit.operands[-1]
+    divides = culprit.op == "divide" or (culprit.op == "power" and culprit.value < 0)
+    if not (divides and (evaluate(trace, matrix, divisor) == 0).any()):
+        fault = f"{culprit.place} overflows {DTYPE_NAMES[culprit.dtype]}"
+        if culprit.op == "divide":
+            return fault, "use a larger eps, such as 1e-7"
+        return fault, _IN_FLOAT32 if culprit.dtype == "fp16" else "scale the matrix down first"
+    for node in ancestors(divisor):
+        if node.op == "cast" and node.operands[0].value and not evaluate(trace, matrix, node).any():
+            fault = f"{culprit.place} divides by 0, as its eps is 0 in {DTYPE_NAMES[node.dtype]}"
+            return fault, "take the norm and add an eps such as 1e-7 in float32"
+    remedy = "add an eps such as 1e-7 to the divisor itself, in float32 or bfloat16"
+    return f"{culprit.place} can divide by 0", remedy
+
+
+def at_real_size(call: Iteration) -> Finding | None:
+    """Whether the normalisation holds up over all the terms of a large matrix."""
+    trace = call.trace
+    with suppress(Unreadable):
+        values = on_equal_entries(trace, _USUAL_ENTRIES, call.start)
+        reached = abs(values[call.start]) * sqrt(prod(call.start.shape[-2:]))
+        for index in np.flatnonzero(~np.isfinite(reached) | (reached == 0))[:1]:
+            lost = (n for n, x in values.items() if n.of_input and not 0 < abs(x[index]) < np.inf)
+            culprit, entry = next(lost), float(_USUAL_ENTRIES[index])
+            words = f"a matrix of {shape_text(trace.given)} whose entries are all {entry:g}"
+            message = (
+                f"{culprit.place} leaves the range of {DTYPE_NAMES[culprit.dtype]}. "
+                f"{_sentence(words)} ends with {'nan' if reached[index] else 'only zeros'}"
+            )
+            example = Example(words, trace.input.dtype, [[entry]])
+            return Finding("norms", "error", message, _IN_FLOAT32, None, culprit.place, example)
+    return None
+
+
+def norms(call: Iteration) -> tuple[float, float] | None:
+    """The least and the greatest power of ten at which a matrix of rank one gets its full size."""
+    sizes, shape = 10.0 ** np.arange(-44, 39), call.trace.input.shape
+    matrices = np.multiply.outer(sizes, np.ones(shape) / sqrt(prod(shape[-2:])))
+    reached = spectral_norms(starts(call, matrices)).reshape(len(sizes), -1)[:, 0]
+    good = sizes[
+        (reached >= 0.75 * float(call.greatest or 1)) & (reached <= 1.5 * float(call.greatest or 1))
+    ]
+    return (float(good[0]), float(good[-1])) if len(good) else None
+
+
+def narrow_norms(norms: tuple[float, float], call: Iteration) -> Iterator[Finding]:
+    place, shape = call.normalised_at, call.trace.given
     if norms[0] > _USUAL_NORMS[0]:
         message = f"a gradient whose norm is below {norms[0]:g} is shrunk instead of normalised"
         severity: Severity = "error" if norms[0] > _HOPELESS_NORM else "warning"
@@ -130,67 +193,56 @@ def narrow_norms(norms: tuple[float, float], place: Place | None) -> Iterator[Fi
         remedy = "use an eps of 1e-7 or less, in float32 or bfloat16"
         yield Finding("norms", severity, message, remedy, None, place, example)
     if norms[1] < _USUAL_NORMS[1]:
-        message = f"a gradient whose norm is above {norms[1]:g} overflows, and the result is 0"
-        yield Finding("norms", "warning", message, "normalise in float32", None, place)
+        message = f"a gradient whose norm is {10 * norms[1]:g} overflows, and the result is 0"
+        matrix = cast(np.full(shape, 10 * norms[1] / sqrt(prod(shape))), "fp32")
+        example = probes.example(matrix, "fp32", "with all entries equal")
+        yield Finding("norms", "error", message, "normalise in float32", None, place, example)
 
 
-def reverses(emulation: Emulation) -> Finding | None:
-    """A sign that is changed before the first step or after the last, and so is in no row."""
+def wrong_way(calls: Sequence[Iteration]) -> Finding | None:
+    """A result that is zero, reversed or unrelated, by what is done outside the steps."""
 
-    def bounded_outputs(matrices: Array, dtype: Dtype) -> Array | None:
-        """Steps that blow up can change the sign too, but that is a finding of its own."""
-        ends, outputs = emulation.ends(matrices, dtype), emulation.outputs(matrices, dtype)
-        if ends is None or outputs is None:
-            return None
-        return np.where(spectral_norms(ends).reshape(-1, 1, 1) <= 2, outputs, 0)
+    def cosines(call: Iteration, matrices: Array) -> Array:
+        """Of the result with the gradient. Steps that blow up are a finding of their own."""
+        with np.errstate(all="ignore"):
+            along = probes.alignment(outputs(call, matrices), matrices)
+        along = np.nan_to_num(along * call.trace.direction if call.trace.direction else abs(along))
+        return np.where(spectral_norms(ends(call, matrices)) <= 2, along, 1)
 
-    def opposed(matrices: Array, results: Array) -> Array:
-        return np.asarray(-(matrices * results).sum(axis=(-2, -1)))
-
-    stacks = each_shape(samples.normal, (_SMALL[1], *SHAPES))
-    if (failure := search(bounded_outputs, DTYPES[::-1], stacks, opposed)) is None:
+    if (found := search(calls, samples.normal, cosines, lambda _, x: _UNRELATED - x)) is None:
         return None
-    iteration = next(
-        filter(None, (emulation.iteration(failure.matrix.shape, each) for each in DTYPES))
-    )
-    place = iteration.rescaled_at or iteration.normalised_at or iteration.places[0]
-    message = (
-        f"the sign changes near {place}. {_sentence(failure.example.description)} ends reversed"
-    )
-    return Finding(
-        "sign-flip",
-        "error",
-        message,
-        "scale only by positive numbers",
-        None,
-        place,
-        failure.example,
-    )
+    call, failure = found
+    start = _sentence(failure.example.description)
+    place = call.rescaled_at or call.trace.output.place
+    if not outputs(call, failure.matrix[None]).any():
+        code, message = "no-effect", f"{start} ends with only zeros, at {place}"
+        remedy = "check the factors that the matrix is multiplied by"
+    elif failure.result.min() < -_UNRELATED:
+        what = "moves the weights up the gradient" if call.trace.direction < 0 else "ends reversed"
+        code, message = "sign-flip", f"the result at {place} has the wrong sign. {start} {what}"
+        remedy = "change one sign between the gradient and that line"
+    else:
+        code, message = "scrambled", f"{start} ends, at {place}, with its entries out of place"
+        remedy = "undo each transpose with a transpose, and each reshape with a reshape"
+    return Finding(code, "error", message, remedy, None, place, failure.example)
 
 
-def batches(emulation: Emulation) -> Finding | None:
-    """Whether each matrix of a batch ends as it would alone."""
-    sizes = np.array([1, 30, 1e-2, 1e-4]).reshape(-1, 1, 1)
-    for dtype in DTYPES[::-1]:
-        batch = cast(np.random.default_rng(0).normal(size=_BATCH) * sizes, dtype).astype(float)
-        iteration, alone = emulation.iteration(_BATCH, dtype), emulation.ends(batch, dtype)
-        together = emulation.ends(batch[None], dtype)
-        if iteration is None or alone is None or together is None:
-            continue
-        with np.errstate(invalid="ignore"):
-            if spectral_norms(alone).max() > 2 or spectral_norms(together[0] - alone).max() < 0.5:
-                return None
-        example = probes.example(batch, dtype, "(a batch of four, of different sizes)")
-        place = iteration.normalised_at
-        remedy = "take each matrix's own norm, as in `X.norm(dim=(-2, -1), keepdim=True)`"
-        if spectral_norms(together).max() > 2:
-            fault = f"{place} divides a batch by the wrong norms"
-            message = f"{fault}. {_sentence(example.description)} blows up"
-            return Finding("batch", "error", message, remedy, None, place, example)
+def batches(call: Iteration) -> Finding | None:
+    """Whether each matrix of a batch is divided by its own norm."""
+    shape, dtype, place = call.trace.input.shape, call.trace.input.dtype, call.normalised_at
+    sizes = np.resize([1, 30, 1e-2, 1e-4], (*shape[:-2], 1, 1))
+    batch = cast(np.random.default_rng(0).normal(size=shape) * sizes, dtype).astype(float)
+    example = probes.example(batch, dtype, "(a batch of matrices of different sizes)")
+    remedy = "take each matrix's own norm, as in `X.norm(dim=(-2, -1), keepdim=True)`"
+    entering = spectral_norms(starts(call, batch))
+    if place and entering.max() > 1.05 and spectral_norms(ends(call, batch)).max() > 2:
+        fault = f"{place} divides a batch by the wrong norms"
+        message = f"{fault}. {_sentence(example.description)} blows up"
+        return Finding("batch", "error", message, remedy, None, place, example)
+    if place and entering.min() < entering.max() / 20:
         message = f"{place} takes one norm for a whole batch, so its smaller matrices stay small"
-        return Finding(
-            "batch", "note", message, f"if you pass batches, {remedy}", None, place, example
-        )
+        remedy = f"if you pass batches, {remedy}"
+        return Finding("batch", "note", message, remedy, None, place, example)
     return None
 
 
@@ -205,13 +257,13 @@ def arguments(reading: Reading) -> Iterator[Finding]:
         )
         remedy = "write `X = X / norm` instead of changing X in place, or clone it first"
         yield Finding("overwrites-input", "warning", message, remedy, None, place)
-    for shape in SHAPES:
-        if all((shape, dtype) in reading.refusals for dtype in DTYPES):
-            why = reading.refusals[shape, "fp32"]
+    taken = {len(each.trace.given) for each in reading.iterations}
+    for (shape, dtype), why in reading.refusals.items():
+        is_refused = all((shape, other) in reading.refusals for other in DTYPES)
+        if is_refused and dtype == "fp32" and len(shape) == 2 and 2 in taken:
             message = f"it raises an exception on a matrix of {shape_text(shape)}: {why}"
-            yield Finding(
-                "raises", "warning", message, "transpose such a matrix first, and its result back"
-            )
+            remedy = "if you have such a matrix, allow for it: a tall one can be transposed"
+            yield Finding("raises", "warning", message, remedy, place=why.place)
             return
 
 
@@ -219,7 +271,7 @@ def not_covered(iterations: Sequence[Iteration]) -> Iterator[Finding]:
     """What the code does that the bands say nothing of."""
     first = iterations[0]
     if other := next((each for each in iterations if each.rows != first.rows), None):
-        shapes = [shape_text(each.trace.input.shape) for each in (first, other)]
+        shapes = [shape_text(each.trace.given) for each in (first, other)]
         message = "matrices of {} and {} get different rows. Those of the largest shape are shown"
         yield Finding("shapes", "note", message.format(*shapes), place=other.places[0])
     if doubt := next((each.other_rounding for each in iterations if each.other_rounding), None):
@@ -230,11 +282,12 @@ def not_covered(iterations: Sequence[Iteration]) -> Iterator[Finding]:
         yield Finding("not-certified", "note", message, place=doubt.place)
     if place := next((each.rescaled_at for each in iterations if each.rescaled_at), None):
         message = (
-            f"{place} scales the result by the data. The figures are for the matrix before that"
+            f"{place} does more with the steps' result. That was tried for its sign and for finite "
+            "entries. The figures are for the matrix before it"
         )
         yield Finding("rescaled", "note", message, place=place)
     elif scaled := next((each for each in iterations if each.scale != 1), None):
-        shape = shape_text(scaled.trace.input.shape)
+        shape = shape_text(scaled.trace.given)
         message = (
             f"the result is multiplied by {float(scaled.scale):.4g} for a matrix of {shape}. "
             "The figures are for the matrix before that"

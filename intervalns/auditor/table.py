@@ -8,6 +8,7 @@ from intervalns.auditor import provenance
 from intervalns.auditor.behaviour import Behaviour
 from intervalns.auditor.remedies import REDESIGN
 from intervalns.dense.frailty import frailty
+from intervalns.graph.nodes import Device, Shape
 from intervalns.model.adapting import borrowed
 from intervalns.model.claims import Floats
 from intervalns.model.kernels import KERNELS, NamedKernel
@@ -22,13 +23,19 @@ from intervalns.search.profiles import band_or_witness, profile
 
 
 class Request(NamedTuple):
-    """Each but the first is None unless the user gave it."""
+    """Each but the first is None or empty unless the user gave it."""
 
     sigma_min: Fraction
     sigma_max: Fraction | None
     delta: Fraction | None
     kernel: str | None
-    shape: tuple[int, int] | None
+    shapes: tuple[Shape, ...]
+    device: Device | None
+
+    @property
+    def shape(self) -> tuple[int, int] | None:
+        """The first matrix among the shapes, whose FLOPs are counted."""
+        return next(((shape[0], shape[1]) for shape in self.shapes if len(shape) == 2), None)
 
 
 def audit_table(schedule: Schedule, request: Request) -> Audit:

@@ -29,7 +29,17 @@ _STATUS = {"passed": 0, "failed": 1, "undecided": 3}
 @click.option("--delta", metavar="D", help="Fail if an output ends farther than D from 1.")
 @click.option("--strict", is_flag=True, help="Fail on a warning too.")
 @options.kernel
-@options.shape
+@click.option(
+    "--shape",
+    metavar="MxN",
+    multiple=True,
+    help="A shape of your weights, in any rank. May repeat.",
+)
+@click.option(
+    "--device",
+    type=click.Choice(["cpu", "gpu", "cuda", "tpu"]),
+    help="The only device that it runs on.  [default: any that the code allows]",
+)
 @click.option("-v", "--verbose", is_flag=True, help="Show every figure, and programs to reproduce.")
 @options.folder
 @options.as_json

@@ -20,8 +20,8 @@ Result = TypeVar("Result")
 Detail = TypeVar("Detail")
 
 _KEYWORDS = (
-    "band|coeffs|constant|degree|delta|digits|dtype|expect|extend|forever|format|headroom|ideal|"
-    "kernel|margin|max_digits|only|output|poly|run|safety|schedule|shape|sigma_max|sigma_min|"
+    "band|coeffs|constant|degree|delta|device|digits|dtype|expect|extend|forever|format|headroom|"
+    "ideal|kernel|margin|max_digits|only|output|poly|run|safety|schedule|shape|sigma_max|sigma_min|"
     "stack|step_error|steps|strict|tensors"
 )
 _KEYWORD = rf"`({_KEYWORDS})(?:=([^`]+))?`"

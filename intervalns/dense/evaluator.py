@@ -7,12 +7,14 @@ terms each in its own order, so they agree with this bit for bit on diagonal mat
 from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import partial
+from math import prod
 from typing import Any, Literal, Protocol, assert_never
 
 import numpy as np
 from numpy.typing import NDArray
 
 from intervalns.graph.nodes import Entrywise, Node, Trace, ancestors
+from intervalns.model.doubts import unreadable
 from intervalns.model.formats import FLOAT32_TINY, scalars
 from intervalns.model.program import Operation, Stage, run
 
@@ -74,6 +76,14 @@ def cast(x: Any, dtype: str, flushes: bool = False) -> Array:
         kept &= 0xFFFF0000
         return np.asarray(kept).view(np.float32)
     return single.astype(np.float16).astype(np.float32) if dtype == "fp16" else single
+
+
+def _shortened(x: Array, format: str) -> Array:
+    """A factor of a float32 product, as a device takes it. TF32 has float16's 11 bits."""
+    if format != "tf32":
+        return cast(x, format)
+    bits = np.ascontiguousarray(x).view(np.uint32)
+    return ((bits + 0x1000) & 0xFFFFE000).view(np.float32)
 
 
 def singular_values(matrices: Array) -> Array:
@@ -200,6 +210,9 @@ def _values(trace: Trace, matrices: Array, target: Node) -> Iterator[tuple[Node,
         working = np.float64 if node.dtype == "fp64" else np.float32
         with np.errstate(all="ignore"):
             operands = [values[operand].astype(working, copy=False) for operand in node.operands]
+            for device, format in node.shortcuts:
+                if device == trace.device:
+                    operands[-2:] = [_shortened(factor, format) for factor in operands[-2:]]
             result = matrices if node.op == "input" else _node(node, operands)
         padded = -1, *[1] * (rank - len(node.shape)), *node.shape
         values[node] = cast(result, node.dtype, trace.flushes).reshape(padded)
@@ -209,11 +222,45 @@ def _values(trace: Trace, matrices: Array, target: Node) -> Iterator[tuple[Node,
                 values.pop(operand, None)
 
 
+@np.errstate(all="ignore")
+def on_equal_entries(trace: Trace, entries: Array, target: Node) -> dict[Node, Array]:
+    """Each node up to the target, for inputs whose entries are all one of these, at any size.
+
+    The entries of every result are then equal too, so one number stands for them all.
+    """
+    values: dict[Node, Array] = {}
+    for node in ancestors(target):
+        operands = [values[operand] for operand in node.operands]
+        shape = node.operands[0].shape if operands else ()
+        terms = prod(shape[axis] for axis in node.axes)
+        match node.op:
+            case "input":
+                result = entries
+            case "sum":
+                result = operands[0] * terms
+            case "trace":
+                result = operands[0] * shape[-1]
+            case "norm" | "spectral-norm":
+                result = np.sqrt(operands[0] * operands[0] * terms)
+            case "matmul":
+                result = operands[0] * operands[1] * shape[-1]
+            case "max" | "reshape" | "transpose":
+                result = operands[0]
+            case "identity" | "addmm" | "diagonal" | "singular-values" | "permute":
+                raise unreadable("operation", node.place, "has entries that are not all equal")
+            case _:
+                result = _node(node, operands)
+        values[node] = cast(result, node.dtype, trace.flushes)
+    return values
+
+
 def _node(node: Node, operands: list[Array]) -> Array:
     result: Array
     match node.op:
         case "input" | "number":
             result = np.array(float(node.value))
+        case "earlier":
+            result = operands[0]
         case "identity":
             result = np.eye(node.shape[0])
         case "table":

@@ -1,6 +1,7 @@
 """Seeded matrices to run an iteration on. Each kind comes as a stack, under a name for people."""
 
 from collections.abc import Iterator
+from fractions import Fraction
 
 import numpy as np
 
@@ -41,7 +42,7 @@ def ordinary(shape: Shape) -> Samples:
         )
 
 
-def diagonal() -> Samples:
+def diagonal(_: Shape = (2, 2)) -> Samples:
     """2 x 2 diagonal matrices of norm 1 with three digits, and then of any norm and digits."""
     small = np.concatenate([np.arange(708, -1, -1) / 1000, np.geomspace(0.05, 1e-3, 200)])
     entries = np.stack([np.sqrt(1 - small**2), small], axis=1)
@@ -63,6 +64,17 @@ def unnormalised(shape: Shape) -> Samples:
 def normal(shape: Shape) -> Samples:
     """A few matrices of no special kind."""
     yield "with normal entries", _random(shape).normal(size=(8, *shape)).round(2)
+
+
+def whole_numbers(shape: Shape, norm: Fraction | None) -> Samples:
+    """Ordinary matrices with short entries, or else with that norm."""
+    matrices = _random(shape).integers(-4, 5, (8, *shape)).astype(float)
+    yield ("with that norm", with_norm(matrices, norm)) if norm else ("of small integers", matrices)
+
+
+def with_norm(matrices: Array, norm: Fraction | float) -> Array:
+    sizes = np.linalg.norm(matrices, axis=(-2, -1), keepdims=True)
+    return np.asarray(matrices * float(norm) / sizes)
 
 
 def _random(shape: Shape) -> np.random.Generator:

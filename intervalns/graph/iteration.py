@@ -6,14 +6,14 @@ cuts is one step or, in the Gram form, the steps from one restart to the next.
 
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache
+from functools import cache, lru_cache
 from itertools import takewhile
 from math import prod
 from typing import cast
 
 from intervalns.graph import nodes as graph
 from intervalns.graph.constants import constant
-from intervalns.graph.nodes import Dtype, Node, Trace, ancestors
+from intervalns.graph.nodes import PRODUCTS, Dtype, Node, Trace, ancestors, descendants
 from intervalns.graph.normalisation import Normalisation
 from intervalns.graph.sides import INPUT, NotAnIteration, Other, Sides, Type, Untyped, types
 from intervalns.model.algebra import NotRows, rows_of_stage
@@ -39,7 +39,7 @@ class Iteration:
     `start` enters the first step, and has no singular value above `greatest`, if that is known.
     `normalised_at` is the line that last divides by a norm. `end` leaves the last step, and may be
     `transposed`. The result is `end` times `scale`, unless the line `rescaled_at` also scales it
-    by something that depends on the data. If the steps round otherwise than their stages do,
+    by something that depends on the data, or does other work on it. If the steps round otherwise than their stages do,
     `other_rounding` says where and how.
     """
 
@@ -61,21 +61,22 @@ class Iteration:
         return self.start.dtype
 
 
+@lru_cache(maxsize=256)
 def iteration_of(trace: Trace) -> Iteration:
     """Raises `NotAnIteration` if the code is surely none, and `Unreadable` if it cannot be told."""
     nodes = ancestors(trace.output)
     known = types(nodes)
-    _require_singular_values(trace.output, nodes, known)
     rules = Normalisation(known)
-    after = _scalings(trace.output, rules)
-    rescaling = [node for node in after if rules.normalises(node)]
-    last = rules.source(rescaling[0]) if rescaling else trace.output
+    result, later = _without_later_work(nodes, rules, known)
+    _require_singular_values(result, nodes, known, any_side=bool(later))
+    rescaling = [node for node in _scalings(result, rules) if rules.normalises(node)]
+    last = rules.source(rescaling[0]) if rescaling else result
     assert last is not None
     normalised, body, reused = _body(last, rules, known)
     cores, links = _cut(normalised, body, reused, rules)
     if not cores:
         raise unreadable("form", None, "gives only a multiple of its input: it has no steps")
-    heads, tails = _shared(links, rules)
+    heads, tails = _shared(links, rules, is_whole=trace.direction == 1 and not later)
     start = _start(normalised, links[0][: len(links[0]) - len(heads[0])], heads[0])
     end = tails[-1][-1] if tails[-1] else cores[-1][-1]
     rows: list[Row] = []
@@ -103,7 +104,7 @@ def iteration_of(trace: Trace) -> Iteration:
         rules.greatest(start),
         normalised.place if rules.normalises(normalised) else None,
         prod(map(rules.factor, links[-1][len(tails[-1]) :]), start=Fraction(1)),
-        rescaling[0].place if rescaling else None,
+        next((node.place for node in (*rescaling, *later)), None),
         _other_rounding(start, end, reused),
     )
 
@@ -121,11 +122,34 @@ def _other_rounding(start: Node, end: Node, reused: dict[Node, Node]) -> Doubt |
     return None
 
 
-def _require_singular_values(output: Node, nodes: list[Node], known: dict[Node, Type]) -> None:
+def _without_later_work(
+    nodes: list[Node], rules: Normalisation, known: dict[Node, Type]
+) -> tuple[Node, list[Node]]:
+    """The steps' result, and any work on it that is no function of its singular values."""
+    products = [node for node in nodes if node.op in PRODUCTS and isinstance(known[node], Sides)]
+    ending = descendants(products[-1:], nodes)
+    results = [node for node in nodes if node in ending and rules.is_like_input(node)]
+    if not results or not isinstance(known[nodes[-1]], Untyped):
+        return nodes[-1], []
+    scalings = _scalings(results[-1], rules)
+    unscaled = (scalings and rules.source(scalings[0])) or results[-1]
+    stepped, steps = descendants(products, nodes), set(ancestors(unscaled))
+    later = [node for node in nodes if node in stepped and node not in steps]
+    used = {each for node in later for each in node.operands if each in stepped and each in steps}
+    if used != {unscaled} or any(node.op in PRODUCTS for node in later):
+        return nodes[-1], []
+    return results[-1], [node for node in later if node not in scalings]
+
+
+def _require_singular_values(
+    output: Node, nodes: list[Node], known: dict[Node, Type], any_side: bool
+) -> None:
     result = known[output]
     if isinstance(result, Untyped):
-        culprit, reason = result
-        products = {node for node in nodes if node.op in ("matmul", "addmm")}
+        culprit, reason, is_fault = result
+        if not is_fault:
+            raise unreadable("form", culprit.place, reason)
+        products = {node for node in nodes if node.op in PRODUCTS}
         before = products.intersection(ancestors(culprit))
         on_two = sum(isinstance(known[each], Sides) for each in culprit.operands) > 1
         if (products and on_two) or (before and before != products):
@@ -134,7 +158,7 @@ def _require_singular_values(output: Node, nodes: list[Node], known: dict[Node, 
         raise unreadable("form", culprit.place, f"{reason}, outside the steps")
     if not isinstance(result, Sides):
         raise unreadable("form", None, "gives no matrix that is computed from its input")
-    if result != INPUT:
+    if result != INPUT and not any_side:
         what = "its transpose" if result == INPUT.transposed else "its Gram matrix"
         raise NotAnIteration(
             output.place, f"gives a result that is not like the input, but like {what}"
@@ -206,12 +230,13 @@ def _cut(
 
 
 def _shared(
-    links: list[list[Node]], rules: Normalisation
+    links: list[list[Node]], rules: Normalisation, is_whole: bool
 ) -> tuple[list[list[Node]], list[list[Node]]]:
     """Which scalings open each step, and which close it.
 
     What comes before every core is part of the step, as `X = X / 1.01` in the loop is. So is what
     comes after every core. The rest, at the two ends, normalises the input or scales the result.
+    Unless the result `is_whole`, as a function's is, that includes the learning rate and its sign.
     """
 
     def alike(lists: list[list[Node]]) -> int:
@@ -227,13 +252,14 @@ def _shared(
     before, *between, after = links
     opening = alike([link[::-1] for link in (before, *between)])
     closing = alike([*(link[: len(link) - opening] for link in between), after])
+    closing = closing if between or is_whole else 0
     outside = before[: len(before) - opening]
     heads = [before[len(outside) :], *(link[closing:] for link in between)]
     tails = [link[:closing] for link in (*between, after)]
     # A change of sign belongs in the rows, where it is judged.
     if prod(map(rules.factor, outside)) <= 0:
         heads[0] = before
-    if prod(map(rules.factor, after[closing:])) <= 0:
+    if is_whole and prod(map(rules.factor, after[closing:])) <= 0:
         tails[-1] = after
     return heads, tails
 

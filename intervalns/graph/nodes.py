@@ -4,14 +4,14 @@ The table of operations builds this, for one shape and dtype of input at a time,
 `iteration.py` decides what the graph means.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import zip_longest
 from math import prod
 from typing import Literal, NamedTuple, Protocol
 
-from intervalns.model.doubts import Place, Refuses, unreadable
+from intervalns.model.doubts import Doubt, Place, Refuses, unreadable
 
 Shape = tuple[int, ...]
 Dtype = Literal["bf16", "fp16", "fp32", "fp64"]
@@ -19,9 +19,14 @@ Entrywise = Literal["add", "subtract", "multiply", "divide", "maximum"]
 Reduction = Literal["sum", "max", "norm", "spectral-norm", "trace"]
 """`norm` is the root of the sum of squares. The last two take the last two axes."""
 Op = Literal[
-    "input", "number", "table", "identity", "cast", "transpose", "permute", "reshape", "abs",
-    "power", "matmul", "addmm", "diagonal", "singular-values", Entrywise, Reduction,
+    "input", "earlier", "number", "table", "identity", "cast", "transpose", "permute", "reshape",
+    "abs", "power", "matmul", "addmm", "diagonal", "singular-values", Entrywise, Reduction,
 ]  # fmt: skip
+"""`earlier` is the input of an earlier call. When a graph is run, it is its operand."""
+PRODUCTS = "matmul", "addmm"
+Device = Literal["cpu", "gpu", "tpu"]
+Shortcuts = tuple[tuple[Device, Literal["tf32", "bf16"]], ...]
+"""The devices that round the factors of a float32 product, each with the format that it uses."""
 Rounding = Literal["nearest", "toward-zero", "by-position"]
 """`by-position` is to the nearest, where the framework rounds some entries once more than this."""
 
@@ -45,6 +50,7 @@ class Node:
     value: Fraction = Fraction(0)
     axes: tuple[int, ...] = ()
     rounding: Rounding = "nearest"
+    shortcuts: Shortcuts = ()
     of_input: bool = field(init=False)
     """Whether it depends on the input."""
 
@@ -52,16 +58,38 @@ class Node:
         self.of_input = self.op == "input" or any(each.of_input for each in self.operands)
 
 
-class Trace(NamedTuple):
-    """One call. `overwrites` is a line that changes the argument in place, if any does.
+class Test(NamedTuple):
+    """A comparison or a condition in the code. A `guard` has a side that only raises."""
 
-    `flushes` says that the framework takes numbers below 2^-126 in size to be 0, as XLA does.
-    """
+    place: Place
+    text: str
+    guard: bool
+
+
+class Answer(NamedTuple):
+    """What a test gave. `numbers` are the values of its parts, in the order of the text."""
+
+    test: Test
+    numbers: tuple[object, ...]
+    holds: bool
+
+
+class Trace(NamedTuple):
+    """One call, on an argument of the shape `given`, which `input` may flatten or cut down."""
 
     input: Node
     output: Node
+    given: Shape
     overwrites: Place | None = None
+    """A line that changes the iteration's argument in place."""
     flushes: bool = False
+    """Whether the framework takes numbers below 2^-126 in size to be 0, as XLA does."""
+    direction: int = 1
+    """1 if the output should point along the input, -1 for a change of weights, and else 0."""
+    dropped: Place | None = None
+    """A line with a product that never reaches the output."""
+    device: Device | None = None
+    """Whose shortcuts are taken when the graph is run."""
 
 
 class Code(Protocol):
@@ -80,11 +108,18 @@ class Code(Protocol):
         """If the file can run in several ways, which this is: `on Keras's JAX backend`."""
 
     @property
-    def shapes(self) -> Sequence[Shape]:
-        """Shapes of input that the code may treat apart from the usual small ones."""
+    def device(self) -> Device | None:
+        """The device of that way, if the code treats it apart."""
 
-    def trace(self, shape: Shape, dtype: Dtype) -> Trace:
-        """The call on such an input. Raises `Unreadable` or `Refuses`."""
+    @property
+    def unfollowed(self) -> Doubt | None:
+        """If it has callers that could not be followed, why."""
+
+    def trace(self, shape: Shape, dtype: Dtype, answers: set[Answer]) -> Trace:
+        """The call on such an input. Raises `Unreadable`, `Refuses` or `Skips`.
+
+        Either way, the tests that it meets are added to `answers`.
+        """
 
 
 def argument(shape: Shape, dtype: Dtype, at: Place) -> Node:
@@ -214,23 +249,36 @@ def broadcast(one: Shape, other: Shape, at: Place) -> Shape:
     return tuple(map(max, pairs))
 
 
-def ancestors(output: Node) -> list[Node]:
-    """The output and all that it is computed from, each after its operands."""
+def ancestors(*outputs: Node) -> list[Node]:
+    """The outputs and all that they are computed from, each after its operands."""
     done: dict[Node, None] = {}
-    pending: list[tuple[Node, Iterator[Node]]] = [(output, iter(output.operands))]
+    pending = [(each, iter(each.operands)) for each in reversed(outputs)]
     while pending:
-        operands = pending[-1][1]
-        if (operand := next((each for each in operands if each not in done), None)) is None:
-            done[pending.pop()[0]] = None
+        for operand in pending[-1][1]:
+            if operand not in done:
+                pending.append((operand, iter(operand.operands)))
+                break
         else:
-            pending.append((operand, iter(operand.operands)))
-        if len(done) + len(pending) > MAX_NODES:
+            done[pending.pop()[0]] = None
+        if len(done) > MAX_NODES:
             raise unreadable("limit", None, f"is past the limit of {MAX_NODES} operations")
     return list(done)
+
+
+def descendants(sources: Iterable[Node], nodes: Sequence[Node]) -> set[Node]:
+    """The sources, and those of the nodes that are computed from them."""
+    found = set(sources)
+    for node in nodes:
+        if not found.isdisjoint(node.operands):
+            found.add(node)
+    return found
 
 
 def signature(output: Node) -> tuple[object, ...]:
     """What a graph computes, apart from its sizes and its places."""
     nodes = ancestors(output)
     index = {node: position for position, node in enumerate(nodes)}
-    return tuple((n.op, n.dtype, n.value, n.axes, *map(index.get, n.operands)) for n in nodes)
+    return tuple(
+        (n.op, n.dtype, n.value, n.axes, n.rounding, n.shortcuts, *map(index.get, n.operands))
+        for n in nodes
+    )

@@ -2,7 +2,8 @@
 
 For an input U S V^T, every matrix must be U f(S) V^T, U f(S) U^T or the like. Its type is its two
 sides, which must agree in each product and sum. An entrywise product has no such type, although it
-is right on every diagonal matrix.
+is right on every diagonal matrix. A scaling by any statistic keeps the type, even one by rows:
+`iteration.py` allows those only before the first step and after the last.
 """
 
 from enum import Enum
@@ -10,7 +11,7 @@ from math import prod
 from typing import NamedTuple, assert_never
 
 from intervalns.graph.nodes import Node
-from intervalns.model.doubts import Place, unreadable
+from intervalns.model.doubts import Place
 from intervalns.model.errors import InputError
 
 
@@ -32,10 +33,14 @@ class Other(Enum):
 
 
 class Untyped(NamedTuple):
-    """A matrix that no longer has the input's singular vectors, and the operation to blame."""
+    """A matrix that no longer has the input's singular vectors, and the operation to blame.
+
+    Unless that `is_fault`, it may be sound in a way that no type here describes.
+    """
 
     node: Node
     reason: str
+    is_fault: bool = True
 
 
 Type = Sides | Other | Untyped
@@ -58,7 +63,9 @@ def types(nodes: list[Node]) -> dict[Node, Type]:
     """The type of each node. A node must come after its operands."""
     known: dict[Node, Type] = {}
     for node in nodes:
-        known[node] = _type(node, [known[operand] for operand in node.operands])
+        operands = [known[operand] for operand in node.operands]
+        doubts = (each for each in operands if isinstance(each, Untyped) and not each.is_fault)
+        known[node] = next(doubts, None) or _type(node, operands)
     return known
 
 
@@ -66,10 +73,12 @@ def _type(node: Node, operands: list[Type]) -> Type:
     match node.op:
         case "input":
             return INPUT
+        case "earlier":
+            return _doubt(node, "uses numbers that are kept from an earlier call")
         case "number":
             return Other.NUMBER
         case "table":
-            raise unreadable("form", node.place, "uses a fixed array beside the matrix")
+            return _doubt(node, "uses a fixed array beside the matrix")
         case "permute":
             return _scalar(operands) or _blame(node, operands, "mixes up the axes of a batch")
         case "identity":
@@ -93,7 +102,7 @@ def _type(node: Node, operands: list[Type]) -> Type:
         case "addmm":
             beta, y, alpha, p, q = operands
             if (beta, alpha) != (Other.NUMBER, Other.NUMBER):
-                raise unreadable("form", node.place, "has coefficients that depend on the input")
+                return _doubt(node, "has coefficients that depend on the input")
             return _sum(node, y, _product(node, p, q))
         case _:
             assert_never(node.op)
@@ -105,6 +114,10 @@ def _scalar(operands: list[Type]) -> Other | None:
     return Other.STATISTIC if Other.STATISTIC in operands else Other.NUMBER
 
 
+def _doubt(node: Node, reason: str) -> Untyped:
+    return Untyped(node, reason, is_fault=False)
+
+
 def _blame(node: Node, operands: list[Type], reason: str) -> Untyped:
     """The first operation to go wrong."""
     return next((each for each in operands if isinstance(each, Untyped)), Untyped(node, reason))
@@ -113,10 +126,10 @@ def _blame(node: Node, operands: list[Type], reason: str) -> Untyped:
 def _reshaped(node: Node, operand: Type) -> Type:
     before = node.operands[0].shape
     if operand is Other.NUMBER and prod(node.shape[-2:]) > 1:
-        raise unreadable("form", node.place, "fills a matrix with one number")
+        return _doubt(node, "fills a matrix with one number")
     if _scalar([operand]) or node.shape[-2:] == before[-2:]:
         return operand
-    raise unreadable("form", node.place, "rearranges the entries of a matrix")
+    return _doubt(node, "rearranges the entries of a matrix")
 
 
 def _scaled(node: Node, x: Type, y: Type) -> Type:
@@ -129,7 +142,7 @@ def _scaled(node: Node, x: Type, y: Type) -> Type:
 
 
 def _adaptive(node: Node) -> Type:
-    raise unreadable("form", node.place, "has a coefficient that depends on the input")
+    return _doubt(node, "has a coefficient that depends on the input")
 
 
 def _sum(node: Node, x: Type, y: Type) -> Type:
@@ -149,7 +162,7 @@ def _matrix_size(node: Node) -> int:
 
 def _product(node: Node, p: Type, q: Type) -> Type:
     if _scalar([p]) or _scalar([q]):
-        raise unreadable("form", node.place, "multiplies by a vector, as a power iteration does")
+        return _doubt(node, "multiplies by a vector, as a power iteration does")
     if Other.IDENTITY in (p, q):
         return q if p is Other.IDENTITY else p
     if isinstance(p, Sides) and isinstance(q, Sides) and p.right == q.left:

@@ -18,7 +18,7 @@ class Place(NamedTuple):
 
 DoubtCode = Literal[
     "run-time", "count", "branch", "data", "calls", "operation", "framework", "form", "unbounded",
-    "rounding", "raises", "unconfirmed", "limit",
+    "result", "path", "rounding", "raises", "unconfirmed", "limit",
 ]  # fmt: skip
 """docs/audit.md says what each means."""
 
@@ -64,3 +64,7 @@ class Refuses(IntervalnsError):
 
     def __str__(self) -> str:
         return f"{self.place or 'it'} {self.cause}"
+
+
+class Skips(IntervalnsError):
+    """On this input the code goes past the iteration, as an optimizer does for a bias."""

@@ -16,14 +16,23 @@ from intervalns.model.schedule import Schedule, step_products
 Shape = tuple[int, int]
 
 MAX_SIDE = 10**9
+MAX_RANK = 8
+
+
+def read_sizes(shape: object, ranks: range = range(1, MAX_RANK + 1)) -> tuple[int, ...]:
+    """`"768x3072"`, or a sequence such as a tensor's shape."""
+    sides = re.split(r"[xX\u00d7,]", shape) if isinstance(shape, str) else shape
+    if not isinstance(sides, Sequence) or len(sides) not in ranks:
+        wanted = f"at most {ranks[-1]}" if ranks[1:] else "two"
+        raise InputError(
+            f"`shape` must be {wanted} sizes, such as 768x3072, not {quote(str(shape))}"
+        )
+    return tuple(whole(side, "each size in `shape`", 1, MAX_SIDE) for side in sides)
 
 
 def read_shape(shape: str | Sequence[int]) -> Shape:
-    """`"768x3072"`, or a pair such as a tensor's shape."""
-    sides = re.split(r"[xX\u00d7,]", shape) if isinstance(shape, str) else shape
-    if not isinstance(sides, Sequence) or len(sides) != 2:
-        raise InputError(f"`shape` must be two sizes, such as 768x3072, not {quote(str(shape))}")
-    rows, columns = (whole(side, "each size in `shape`", 1, MAX_SIDE) for side in sides)
+    """A matrix's."""
+    rows, columns = read_sizes(shape, range(2, 3))
     return rows, columns
 
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib import import_module
 
-from intervalns.graph.nodes import Node
+from intervalns.graph.nodes import PRODUCTS, Node
 from intervalns.operations.spellings import Operand, Result, Spelling
 from intervalns.operations.tensors import Framework, Site, Tensor
 
@@ -41,6 +41,11 @@ def call(
 ) -> Result:
     """Apply a spelling. Raises `Unreadable` if it is not followed, and `Refuses` as it would."""
     spelling = _find(at, name, args)
+    if at.autocast and not spelling.in_place and "out" not in keywords:
+        from intervalns.operations.for_torch import autocast
+
+        args = [autocast(at, name, each) for each in args]
+        keywords = {key: autocast(at, name, each) for key, each in keywords.items()}
     arguments = spelling.arguments(at, args, keywords)
     target = args[0] if spelling.in_place else arguments.pop("out", None)
     result = spelling.rule(at, **arguments)
@@ -61,7 +66,7 @@ def call(
 def _is_rebound(at: Site, result: Tensor) -> bool:
     """Whether the target would take the result's dtype, or refuse it, rather than round it."""
     content = result.storage.value
-    is_product = isinstance(content, Node) and content.op in ("matmul", "addmm")
+    is_product = isinstance(content, Node) and content.op in PRODUCTS
     return not at.framework.views_share or (is_product and at.framework.name == "torch")
 
 

@@ -104,7 +104,7 @@ def product(
     right = nodes.transpose(right, at.place) if transpose_b else right
     truncates = at.framework.truncates and dtype == "bf16"
     rounding: Rounding = "toward-zero" if truncates else "nearest"
-    return at.made(nodes.matmul(left, right, dtype, at.place, rounding))
+    return at.product(nodes.matmul(left, right, dtype, at.place, rounding))
 
 
 def dot(at: Site, p: Tensor, q: Tensor) -> Tensor:

@@ -3,27 +3,44 @@
 from fractions import Fraction
 
 from intervalns.graph import nodes
-from intervalns.graph.nodes import Dtype, Node, Shape
+from intervalns.graph.nodes import Dtype, Node, Shape, Shortcuts
 from intervalns.operations import arithmetic, layout, reductions, spellings
 from intervalns.operations.arithmetic import HALF
 from intervalns.operations.for_numpy import all_of_numpy, total
-from intervalns.operations.spellings import spell, table
+from intervalns.operations.spellings import Name, spell, table
 from intervalns.operations.tensors import Framework, Scalar, Site, Tensor, Term
 
 _MOST_FACTORS = 64
+_PRECISIONS: dict[str, Shortcuts] = {
+    **dict.fromkeys(("default", "bfloat16"), (("gpu", "tf32"), ("tpu", "bf16"))),
+    **dict.fromkeys(("high", "tensorfloat32"), (("gpu", "tf32"),)),
+    **dict.fromkeys(("highest", "float32"), ()),
+}
+
+
+def shortcuts(at: Site, precision: object) -> Shortcuts:
+    """A jaxpr has a precision for each factor."""
+    if isinstance(precision, tuple) and len(set(precision)) == 1:
+        precision = precision[0]
+    name = precision.text if isinstance(precision, Name) else str(precision)
+    if (found := _PRECISIONS.get(name.rpartition(".")[2].lower())) is None:
+        raise at.doubt("asks for a precision that is not followed")
+    return found
 
 
 def product(
     at: Site, p: Tensor, q: Tensor, precision: object = None, dtype: Dtype | None = None
 ) -> Tensor:
-    """On a CPU every `precision` is the same. `dtype` is the one that the sums are rounded to."""
+    """`dtype` is the one that the sums are rounded to."""
+    if precision is not None:
+        at = at._replace(shortcuts=shortcuts(at, precision))
     if dtype is None:
         return arithmetic.product(at, p, q)
     common = arithmetic.common_dtype(at, p, q)
     if dtype not in (common, "fp32"):
         raise at.doubt("asks for a product in a narrower dtype than its factors'")
     left, right = (arithmetic.rounded(at, x, common) for x in (p, q))
-    return at.made(nodes.matmul(left, right, dtype, at.place))
+    return at.product(nodes.matmul(left, right, dtype, at.place))
 
 
 def dot_general(
@@ -110,4 +127,5 @@ JAX = Framework(
     squares="rounded-unless-bf16",
     divides_by_reciprocal=True,
     flushes=True,
+    precisions=_PRECISIONS,
 )

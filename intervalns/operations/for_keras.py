@@ -82,6 +82,7 @@ TENSORFLOW = Framework(
     sums_in_float16="always",
     truncates=True,
     flushes=True,
+    precisions={"default": (("gpu", "tf32"),)},
 )
 
 _LIKE_NUMPY = (

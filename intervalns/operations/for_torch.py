@@ -5,15 +5,27 @@ from math import prod
 from typing import Literal
 
 from intervalns.graph import nodes
-from intervalns.graph.nodes import Dtype, Shape
+from intervalns.graph.nodes import Dtype, Shape, Shortcuts
 from intervalns.operations import arithmetic, layout, reductions, spellings
 from intervalns.operations.arithmetic import HALF, common_dtype, result, rounded, unrounded
 from intervalns.operations.for_python import ARRAYS
-from intervalns.operations.spellings import DEVICE, dtype_named, spell, table
+from intervalns.operations.spellings import DEVICE, Operand, dtype_named, spell, table
 from intervalns.operations.tensors import Framework, Site, Tensor, Term
 
 _VECTOR = 32
 """A CPU takes so many entries of 16 bits at a time, and any that are left over one by one."""
+_AUTOCAST_PRODUCTS = {"@", "@=", "matmul", "mm", "bmm", "addmm", "baddbmm", "einsum"}
+_NORMS = "norm", "vector_norm", "matrix_norm"
+_AUTOCAST_WIDENS = {
+    "cpu": {"trace", "svdvals"},
+    "gpu": {"**", "pow", "square", "rsqrt", "reciprocal", "sum", "normalize", *_NORMS},
+}
+_PRECISIONS: dict[str, Shortcuts] = {
+    "highest": (),
+    "high": (("gpu", "tf32"),),
+    "medium": (("gpu", "tf32"), ("cpu", "bf16")),
+}
+"""What `set_float32_matmul_precision` allows. A CPU needs bf16 instructions for its shortcut."""
 
 
 def add(at: Site, op: Literal["add", "subtract"], x: Term, y: Term, alpha: Term = 1) -> Tensor:
@@ -78,17 +90,19 @@ def addmm(
     at: Site, rank: int, x: Tensor, p: Tensor, q: Tensor, beta: Term = 1, alpha: Term = 1
 ) -> Tensor:
     """With `beta=0` the first argument is not read, and may be an empty buffer."""
-    plain, dtype = arithmetic.product(at, p, q, rank=rank), arithmetic.factors_dtype(at, x, p, q)
-    if nodes.broadcast(x.shape, plain.shape, at.place) != plain.shape:
-        raise at.refusal(f"adds an array of shape {x.shape} to a product of shape {plain.shape}")
+    dtype = arithmetic.factors_dtype(at, x, p, q)
+    wide = nodes.matmul(p.read(), q.read(), arithmetic.promoted(dtype, "fp32"), at.place)
+    if {len(p.shape), len(q.shape)} != {rank}:
+        raise at.refusal(f"takes only arrays of rank {rank}")
+    if nodes.broadcast(x.shape, wide.shape, at.place) != wide.shape:
+        raise at.refusal(f"adds an array of shape {x.shape} to a product of shape {wide.shape}")
     if beta == 0 and alpha == 1:
-        return plain
+        return arithmetic.product(at, p, q)
     factor = unrounded(at, alpha)
     if beta != 0:
         terms = unrounded(at, beta), x.read(), factor, p.read(), q.read()
-        return at.made(nodes.addmm(*terms, dtype, at.place))
-    product = nodes.matmul(p.read(), q.read(), arithmetic.promoted(dtype, "fp32"), at.place)
-    return at.made(nodes.entrywise("multiply", factor, product, dtype, at.place))
+        return at.product(nodes.addmm(*terms, dtype, at.place))
+    return at.made(nodes.entrywise("multiply", factor, at.product(wide).read(), dtype, at.place))
 
 
 def maximum(at: Site, x: Term, y: Term) -> Tensor:
@@ -159,6 +173,19 @@ def select(at: Site, x: Tensor, axes: int, index: int) -> Tensor:
 
 def copy(at: Site, x: Tensor, y: Term = 0) -> Tensor:
     return layout.expand(at, at.made(rounded(at, y, x.dtype)), x.shape)
+
+
+def autocast(at: Site, name: str, x: Operand) -> Operand:
+    """An argument, as autocast hands it to that spelling."""
+    assert at.autocast
+    (device, narrow), short = at.autocast, name.rpartition(".")[2]
+    if not isinstance(x, Tensor) or x.framework is not TORCH or x.dtype == "fp64":
+        return x
+    if short in _AUTOCAST_PRODUCTS:
+        return cast(at, x, narrow)
+    if short == "matrix_power":
+        raise at.doubt("takes a power of a matrix under autocast")
+    return cast(at, x, "fp32") if short in _AUTOCAST_WIDENS.get(device, ()) else x
 
 
 _SPELLINGS = ARRAYS | table(
@@ -278,4 +305,5 @@ TORCH = Framework(
     numpy_operands="numbers",
     views_share=True,
     squares="in-one-norm",
+    precisions=_PRECISIONS,
 )

@@ -1,15 +1,15 @@
 """Arrays as code sees them: each belongs to a framework, and may share its memory with others."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from math import prod
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from intervalns.graph import nodes
-from intervalns.graph.nodes import Dtype, Node, Shape
+from intervalns.graph.nodes import Device, Dtype, Node, Shape, Shortcuts
 from intervalns.model.doubts import Doubt, Place, Refuses, Unreadable, unreadable
-from intervalns.operations.cells import Cell, Journal
+from intervalns.operations.cells import Cell, Journal, Version
 
 if TYPE_CHECKING:
     from intervalns.operations.spellings import Spelling
@@ -51,6 +51,8 @@ class Framework:
     """Whether a matrix product in bf16 rounds toward zero."""
     flushes: bool = False
     """Whether numbers below 2^-126 in size count as 0."""
+    precisions: Mapping[str, Shortcuts] = field(default_factory=dict)
+    """The shortcuts of a float32 product, by the name of its precision. One may be `default`."""
 
 
 class Storage(Cell[Node | Doubt]):
@@ -106,21 +108,35 @@ class Tensor:
         return self.view.base.stored(self.view.backward(node), at)
 
 
+def written(writes: Sequence[Version]) -> list[Node]:
+    """The entries that these writes, latest first, gave to arrays."""
+    return [node for write in reversed(writes) if isinstance(node := write.after[0], Node)]
+
+
 Scalar = int | Fraction
 Term = Tensor | Scalar
 
 
 class Site(NamedTuple):
-    """Where an operation runs. `default_dtype` is None unless the code has set the framework's."""
+    """Where an operation runs. The last three are None unless the code has switched them."""
 
     framework: Framework
     place: Place
     journal: Journal
     default_dtype: Dtype | None = None
+    shortcuts: Shortcuts | None = None
+    autocast: tuple[Device, Dtype] | None = None
 
     @property
     def usual_dtype(self) -> Dtype:
         return self.default_dtype or self.framework.default_dtype
+
+    def product(self, node: Node) -> Tensor:
+        """A new array, which is a matrix product."""
+        if node.operands[-1].dtype == "fp32":
+            usual = self.framework.precisions.get("default", ())
+            node.shortcuts = usual if self.shortcuts is None else self.shortcuts
+        return self.made(node)
 
     def made(self, node: Node, weak: bool = False, swapped: bool = False) -> Tensor:
         """A new array."""

@@ -1,47 +1,20 @@
-"""From a user's code to its iterations, one for each kind of input, and to one schedule."""
+"""From a user's code to one schedule."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from intervalns.graph.iteration import Iteration, iteration_of
-from intervalns.graph.nodes import Code, Dtype, Shape
+from intervalns.graph.iteration import Iteration
+from intervalns.graph.nodes import Code
 from intervalns.graph.sides import NotAnIteration
 from intervalns.model.adapting import simplest
-from intervalns.model.doubts import Doubt, Refuses, Unreadable, unreadable
+from intervalns.model.doubts import Doubt, Unreadable, unreadable
 from intervalns.model.errors import InputError
+from intervalns.model.formats import FORMATS
 from intervalns.model.kernels import CodeKernel
 from intervalns.model.messages import shape_text
 from intervalns.model.program import same_on_diagonal
 from intervalns.model.schedule import Schedule
-
-SHAPES: tuple[Shape, ...] = (8, 64), (48, 12), (16, 16)
-"""Wide, tall and square."""
-
-DTYPES: tuple[Dtype, ...] = "bf16", "fp32"
-
-
-@dataclass(frozen=True)
-class Reading:
-    """What the code does on each input that it takes, and why it raises on the others."""
-
-    code: Code
-    iterations: tuple[Iteration, ...]
-    refusals: dict[tuple[Shape, Dtype], Refuses]
-
-
-def read(code: Code) -> Reading:
-    """Raises `Unreadable` or `NotAnIteration` unless every kind of input can be followed."""
-    iterations, refusals = [], {}
-    for dtype in DTYPES:
-        for shape in (*SHAPES, *code.shapes):
-            try:
-                iterations.append(iteration_of(code.trace(shape, dtype)))
-            except Refuses as reason:
-                refusals[shape, dtype] = reason
-    if not iterations:
-        first = refusals[SHAPES[0], "fp32"]
-        raise unreadable("raises", first.place, f"{first.cause}, and no matrix tried gets through")
-    return Reading(code, tuple(iterations), refusals)
+from intervalns.readers.paths import Reading, read
 
 
 def schedule_of_iteration(code: Code, iteration: Iteration) -> Schedule:
@@ -57,7 +30,7 @@ def schedule_of_iteration(code: Code, iteration: Iteration) -> Schedule:
     origin = code.origin
     if iteration.dtype != "bf16":  # so that a figure for bf16 is not taken for the code's own
         origin += f"; its steps run in {iteration.dtype}"
-    if iteration.scale != 1 or iteration.rescaled_at:
+    if iteration.trace.direction < 0 or iteration.scale != 1 or iteration.rescaled_at:
         origin += "; before it scales the result"
     return Schedule(
         rows, len(iteration.rows), None, True, code.name, origin, simplest(kernel, rows)
@@ -67,7 +40,7 @@ def schedule_of_iteration(code: Code, iteration: Iteration) -> Schedule:
 def schedule_of_codes(codes: Sequence[Code]) -> Schedule:
     """The one schedule that the code applies. A message says whose code cannot be followed."""
     try:
-        return schedule_of_readings([read(code) for code in codes])
+        return schedule_of_readings([read(code, ranks=False) for code in codes])
     except NotAnIteration as fault:
         advice = "`audit` shows an input that it gets wrong"
         raise InputError(f"{codes[0].name}: {fault}. {advice}") from None
@@ -76,11 +49,17 @@ def schedule_of_codes(codes: Sequence[Code]) -> Schedule:
 
 
 def schedule_of_readings(readings: Sequence[Reading]) -> Schedule:
-    """The one schedule that the code applies, with its kernel for bf16 inputs if it takes any."""
-    (code, first), *others = [(r.code, each) for r in readings for each in r.iterations]
+    """The one schedule that the code applies, with its kernel in 16 bits if it has one."""
+    for reading in readings:
+        for _, reason in reading.others:
+            raise reason
+        if reading.doubt:
+            raise Unreadable(reading.doubt)
+    calls = [(reading.code, each) for reading in readings for each in reading.iterations]
+    (code, first), *others = sorted(calls, key=lambda call: call[1].dtype not in FORMATS)
     schedule = schedule_of_iteration(code, first)
     for way, other in others:
-        shapes = " and ".join(shape_text(each.trace.input.shape) for each in (first, other))
+        shapes = " and ".join(shape_text(each.trace.given) for each in (first, other))
         when = (
             f"for matrices of {shapes}" if way is code else f"{code.condition} and {way.condition}"
         )
@@ -88,9 +67,8 @@ def schedule_of_readings(readings: Sequence[Reading]) -> Schedule:
             raise unreadable("form", None, f"applies different rows {when}", "`audit` covers each")
         same = all(map(same_on_diagonal, first.stages, other.stages)) and not other.other_rounding
         same = same and first.trace.flushes == other.trace.flushes
-        if other.trace.input.dtype == first.trace.input.dtype and not (
-            same or first.other_rounding
-        ):
+        is_alike = other.trace.input.dtype == first.trace.input.dtype and other.dtype == first.dtype
+        if is_alike and not (same or first.other_rounding):
             doubt = Doubt("rounding", None, f"rounds differently {when}")
             schedule = replace(schedule, kernel=CodeKernel(code.name, first.dtype, (), doubt=doubt))
     return schedule

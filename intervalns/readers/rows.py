@@ -28,11 +28,13 @@ class Table(NamedTuple):
 class Found(NamedTuple):
     """What a source holds. `codes` has an iteration once for each way in which it can run.
 
-    Beside those, a `table` is what is known without following them.
+    Beside those, a `table` is what is known without following them. They are `named` if
+    the user chose them by a name.
     """
 
     table: Table | None
     codes: "tuple[Code, ...]" = ()
+    named: bool = False
 
 
 def read_rows(source: object) -> tuple[Row, ...]:

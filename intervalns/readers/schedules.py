@@ -41,8 +41,13 @@ def load_schedule(schedule: Source = None, **options: Unpack[ScheduleOptions]) -
     return schedule_from(find(schedule, **options), **options)
 
 
-def find(schedule: Source, **options: Unpack[ScheduleOptions]) -> Schedule | Found:
-    """What the source holds, before `steps`, `extend` and `safety` are applied to it."""
+def find(
+    schedule: Source, callers: bool = False, /, **options: Unpack[ScheduleOptions]
+) -> Schedule | Found:
+    """What the source holds, before `steps`, `extend` and `safety` are applied to it.
+
+    With `callers`, a file's iterations come with their callers.
+    """
     if unknown := options.keys() - _KEYWORDS:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     coeffs, poly, steps = options.get("coeffs"), options.get("poly"), options.get("steps")
@@ -54,7 +59,7 @@ def find(schedule: Source, **options: Unpack[ScheduleOptions]) -> Schedule | Fou
         rows = read_rows(poly)
         return Found(Table(rows, len(rows), "polynomial"))
     if coeffs is None and (schedule is None or isinstance(schedule, str | os.PathLike)):
-        return _named(DEFAULT if schedule is None else schedule, step_count(steps))
+        return _named(DEFAULT if schedule is None else schedule, step_count(steps), callers)
     return Found(Table(read_rows(schedule if coeffs is None else coeffs)))
 
 
@@ -93,7 +98,7 @@ def _with_safety(table: Table, safety: Fraction, odd: bool) -> Table:
     return table._replace(rows=tuple(rows), name=f"{table.name} with safety {text(safety)}")
 
 
-def _named(name: str | os.PathLike[str], steps: int | None) -> Found:
+def _named(name: str | os.PathLike[str], steps: int | None, callers: bool) -> Found:
     from intervalns.readers import catalogue
 
     if isinstance(name, str) and name in catalogue.names():
@@ -103,7 +108,7 @@ def _named(name: str | os.PathLike[str], steps: int | None) -> Found:
         raise InputError(f"no schedule or file is called {quote(path)}. {catalogue.hint(path)}")
     from intervalns.readers.tables import read_file
 
-    return read_file(path, inner or None, steps)
+    return read_file(path, inner or None, steps, callers)
 
 
 def several(sources: Iterable[Source] | Schedule | os.PathLike[str] | None) -> list[Source]:

@@ -5,7 +5,7 @@ import textwrap
 from intervalns.model.claims import REALS
 from intervalns.model.doubts import Doubt, Place
 from intervalns.model.exact import down, interval_text, outward, text
-from intervalns.model.messages import count
+from intervalns.model.messages import count, shape_text
 from intervalns.render import dense, words
 from intervalns.render.compare import PROFILE_KEYS, gap, profile_fields
 from intervalns.results.audit import Audit, Finding, Rounding
@@ -42,9 +42,10 @@ def _verdict(result: Audit) -> str:
     tally = ", ".join(count(severities.count(each), each) for each in ("error", "warning"))
     subject = result.subject
     if subject and result.verdict == "undecided":
-        return f"UNDECIDED: {subject.name} could not be followed, so nothing is covered"
+        return f"UNDECIDED: {subject.name} could not be followed in full"
     if subject and result.scope == "iteration":
-        covered = f"the whole iteration in {subject.name}, {_HOW[subject.how]}"
+        but = " but not its callers" if subject.has_callers else ""
+        covered = f"the whole iteration in {subject.name}{but}, {_HOW[subject.how]}"
     elif subject and subject.how == "measured":
         covered = f"the table. That {subject.name} applies it was {_HOW[subject.how]}"
     else:
@@ -92,6 +93,10 @@ def _facts(result: Audit) -> words.Facts:
         facts.append(("rounded", _rounded(result.roundings)))
     if profile.flops is not None:
         facts.append(("FLOPs", f"{profile.flops:.4g} for one matrix of that shape"))
+    if subject and subject.shapes:
+        facts.append(("shapes", textwrap.fill(", ".join(map(shape_text, subject.shapes)), 80)))
+    if subject and subject.skipped:
+        facts.append(("no steps", textwrap.fill(", ".join(map(shape_text, subject.skipped)), 80)))
     if subject and subject.norms:
         least, greatest = subject.norms
         facts.append(
@@ -111,7 +116,7 @@ def _rounded(roundings: tuple[Rounding, ...]) -> str:
         (_band(band), f"{floats.dtype}, {floats.kernel.name} {condition}".rstrip())
         for floats, band, condition in roundings
     ]
-    caveat = "for diagonal matrices only"
+    caveat = "for diagonal matrices only, and with no compiler"
     if any(floats.dtype == "fp32" for floats, *_ in roundings):
         caveat += "; fp32 on a sample: the entries that are bf16 numbers"
     return "\n".join([*words.columns(rows), caveat])

@@ -65,6 +65,12 @@ class Subject(NamedTuple):
     dtypes: tuple[str, ...] = ()
     norms: tuple[float, float] | None = None
     """The Frobenius norms, to a power of ten, that its normalisation brings to full size."""
+    shapes: tuple[tuple[int, ...], ...] = ()
+    """The inputs that it was followed on. Between them they take every path."""
+    skipped: tuple[tuple[int, ...], ...] = ()
+    """Those that it takes past the iteration."""
+    has_callers: bool = False
+    """Whether the file has callers of it that were not followed."""
 
 
 @dataclass(frozen=True)

@@ -2,18 +2,18 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from intervalns.graph.nodes import Dtype, Shape, Trace
-from intervalns.model.doubts import Refuses, Unreadable, unreadable
-from intervalns.model.errors import InputError
+from intervalns.graph.nodes import PRODUCTS, Answer, Dtype, Shape, Trace, ancestors
+from intervalns.model.doubts import Refuses, Skips, Unreadable, unreadable
 from intervalns.model.messages import shape_text
 from intervalns.readers.live import binding, frameworks, guards
+from intervalns.readers.live.answers import recorded
 from intervalns.readers.live.places import Places
 from intervalns.readers.live.recording import Array
 
@@ -35,9 +35,7 @@ class LiveCode:
     `steps` is the count that it is called with, or is said to have. Only a run can confirm that.
     """
 
-    condition = ""
-    shapes: Sequence[Shape] = (2304, 4608), (4608, 2304)
-    """Code can treat large matrices apart, so they are traced too, though never computed."""
+    condition, device, unfollowed = "", None, None
 
     def __init__(self, function: Callable[..., Any], steps: int | None = None) -> None:
         inner = binding.innermost(function)
@@ -46,9 +44,8 @@ class LiveCode:
         own_name = getattr(inner, "__qualname__", repr(inner)).rpartition("<locals>.")[2]
         self.name = f"{os.path.basename(self.file)}:{own_name}" if code else own_name
         self._bound = binding.bind(function, self.name, steps)
-        self._steps_unused = steps is not None and self._bound.counter is None
         self.steps = self._bound.value if isinstance(self._bound.value, int) else steps
-        self._traces: dict[tuple[Shape, Dtype], Trace] = {}
+        self._traces: dict[tuple[Shape, Dtype], tuple[Trace | Refuses, set[Answer]]] = {}
         named, others = frameworks.candidates(inner)
         if not (self._choose(named) or self._choose(others)):
             self._use([*named, *others][0], "cpu")
@@ -65,14 +62,23 @@ class LiveCode:
         place = f"{file}, {home}" if file else self.name
         return f"{place}; run in {self.framework}" + (f" with {counter}={count}" if counter else "")
 
-    def trace(self, shape: Shape, dtype: Dtype) -> Trace:
-        """The call on such an input. Raises `Unreadable` or `Refuses`."""
+    def trace(self, shape: Shape, dtype: Dtype, answers: set[Answer]) -> Trace:
+        """The call on such an input. Raises `Unreadable`, `Refuses` or `Skips`."""
         if (shape, dtype) not in self._traces:
-            trace = self._trace_large if prod(shape) > _LARGE else self._trace
-            self._traces[shape, dtype] = trace(shape, dtype)
-        if self._steps_unused:
-            raise InputError(f"no one parameter of {self.name} counts its steps: leave out `steps`")
-        return self._traces[shape, dtype]
+            trace, own = self._trace_large if prod(shape) > _LARGE else self._trace, set[Answer]()
+            try:
+                with recorded(own, os.path.dirname(os.path.abspath(self.file))):
+                    self._traces[shape, dtype] = trace(shape, dtype), own
+            except Refuses as refusal:
+                self._traces[shape, dtype] = refusal, own
+        result, own = self._traces[shape, dtype]
+        answers |= own
+        if isinstance(result, Refuses):
+            raise result
+        has_steps = result.dropped or any(node.op in PRODUCTS for node in ancestors(result.output))
+        if not has_steps and own and self._places.products:
+            raise Skips
+        return result
 
     def call(self, matrix: Array, dtype: Dtype) -> Array:
         """The function's real output, in float64. Raises `Refuses` if the function raises."""
@@ -82,7 +88,7 @@ class LiveCode:
         """The same call, which also takes a complex matrix, as complex64."""
         adapter = self._adapter
         with self._users_code():
-            argument = adapter.from_numpy(matrix, dtype, self.device)
+            argument = adapter.from_numpy(matrix, dtype, self._device)
             before = adapter.to_numpy(argument)
             result = self._runner(argument)
             output, after = adapter.to_numpy(result), adapter.to_numpy(argument)
@@ -95,7 +101,7 @@ class LiveCode:
         adapter, matrix = self._adapter, _sample(shape)
         try:
             with self._users_code():
-                argument = adapter.from_numpy(matrix, dtype, self.device)
+                argument = adapter.from_numpy(matrix, dtype, self._device)
                 return adapter.trace(self._bound.function, argument, self._places)
         except Refuses as error:
             self.run(matrix, dtype)  # raises, unless the tracing is what it could not take
@@ -108,10 +114,10 @@ class LiveCode:
         adapter = self._adapter
         try:
             with self._users_code():
-                argument = adapter.blank(shape, dtype, self.device)
+                argument = adapter.blank(shape, dtype, self._device)
                 return adapter.trace(self._bound.function, argument, self._places)
         except (Refuses, Unreadable) as error:
-            self._trace(tuple(8 * n // min(shape) for n in shape), dtype)
+            self._trace(tuple(min(8 * n // min(shape), 64) for n in shape), dtype)
             fault = error.doubt if isinstance(error, Unreadable) else error
             cause = f"{fault.cause}, for a matrix of {shape_text(shape)}"
             raise unreadable("operation", fault.place, cause) from error
@@ -127,7 +133,7 @@ class LiveCode:
                 raise self._places.refusal(error) from error
 
     def _use(self, name: str, device: str) -> None:
-        self.framework, self.device, self._adapter = name, device, frameworks.adapter(name)
+        self.framework, self._device, self._adapter = name, device, frameworks.adapter(name)
         self._runner = self._adapter.runner(self._bound.function)
 
     def _choose(self, names: list[str]) -> bool:

@@ -180,6 +180,7 @@ class _Operations(_dispatch.TorchDispatchMode):  # type: ignore[misc]
         spelling = next((each for each in names if each and each in TORCH.spellings), name)
         if func.namespace != "aten":
             spelling = func.name()
+        self.recording.precision = torch.get_float32_matmul_precision()
         keywords = {k: self._operand(v, at) for k, v in kwargs.items() if k not in PLACEMENT}
         result = self.recording.call(at, spelling, [self._operand(x, at) for x in args], keywords)
         assert isinstance(result, Tensor)

@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from intervalns import operations
 from intervalns.graph import nodes
-from intervalns.graph.nodes import MAX_NODES, Dtype, Node, Shape, Trace
+from intervalns.graph.nodes import MAX_NODES, PRODUCTS, Dtype, Node, Shape, Trace
+from intervalns.graph.updates import simplified
 from intervalns.model.doubts import Doubt, Place, Unreadable, unreadable
 from intervalns.operations.cells import Journal
 from intervalns.operations.spellings import Name, Operand, Result, dtype_named
-from intervalns.operations.tensors import Site, Tensor
+from intervalns.operations.tensors import Site, Tensor, written
 from intervalns.readers.live.places import Places
 
 Array = NDArray[Any]
@@ -28,10 +29,14 @@ class Recording:
         self.places, self._escape = places, list[Unreadable]()
         self._site = Site(operations.framework(package), places.home, Journal())
         self._input = nodes.argument(shape, dtype_of(dtype, places.home), places.home)
-        self.argument = self._site.made(self._input)
+        self.argument, self._start = self._site.made(self._input), self._site.journal.now
+        self.precision = ""
+        """That of the framework's float32 products, if the code has changed it."""
 
     def site(self, place: Place) -> Site:
-        return self._site._replace(place=place)
+        return self._site._replace(
+            place=place, shortcuts=self._site.framework.precisions.get(self.precision)
+        )
 
     def call(
         self, place: Place, name: str, args: Sequence[Operand], keywords: Mapping[str, Operand]
@@ -41,7 +46,7 @@ class Recording:
             self.escape(unreadable("limit", None, f"is past the limit of {MAX_NODES} operations"))
         result = operations.call(self.site(place), name, args, keywords)
         content = result.storage.value if isinstance(result, Tensor) else None
-        if isinstance(content, Node) and content.op in ("matmul", "addmm"):
+        if isinstance(content, Node) and content.op in PRODUCTS:
             self.places.products.append(place)
         return result
 
@@ -57,7 +62,9 @@ class Recording:
             raise unreadable("form", None, "gives no array that comes from its argument")
         storage = self.argument.storage
         overwrites = None if storage.value is self._input else storage.place
-        return Trace(self._input, output.read(), overwrites, self._site.framework.flushes)
+        flushes, writes = self._site.framework.flushes, self._site.journal.since(self._start)
+        trace = Trace(self._input, output.read(), self._input.shape, overwrites, flushes)
+        return simplified(trace, written(writes))
 
     def fixed(self, array: Array, dtype: object, place: Place) -> Tensor:
         """An array that does not depend on the argument. `array` has its numbers as written."""
@@ -99,7 +106,7 @@ def plain(value: object, at: Place) -> Operand:
             return tuple(plain(item, at) for item in value)
         case type():
             return Name(value.__name__)
-    if dtype_named(str(value)):
+    if dtype_named(str(value)) or type(value).__name__ == "Precision":
         return Name(str(value))
     return Doubt("operation", at, f"uses a {type(value).__name__} that is not followed")
 

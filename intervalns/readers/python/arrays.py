@@ -12,13 +12,13 @@ from intervalns.graph import nodes
 from intervalns.graph.nodes import Node
 from intervalns.model.doubts import Doubt, Place
 from intervalns.operations import layout
-from intervalns.operations.cells import UNSET
 from intervalns.operations.for_python import PYTHON
 from intervalns.operations.spellings import PLACEMENT, Name, Operand, Result, dtype_named
-from intervalns.operations.tensors import Framework, Site, Tensor
+from intervalns.operations.tensors import Framework, Tensor
 from intervalns.readers.python.containers import known_slice
 from intervalns.readers.python.operators import listed
 from intervalns.readers.python.state import Call, State, depends_on_matrix
+from intervalns.readers.python.switches import DEVICES, site
 from intervalns.readers.python.values import (
     Imported,
     Inexact,
@@ -28,7 +28,6 @@ from intervalns.readers.python.values import (
     Unknown,
     Value,
     imported,
-    name_of,
     unknown,
 )
 
@@ -40,21 +39,13 @@ SYMBOLS: dict[type, str] = {
     ast.Pow: "**",
     ast.MatMult: "@",
 }
-_OF_THE_MACHINE = {"is_cuda", "is_cpu", "requires_grad", "grad"}
+_NAMED = re.compile(r"device$|\.inf$|\.Precision\.")
 
 
 def package_of(state: State, name: str) -> str | None:
     """The framework of a function, by its full name."""
     root = name.partition(".")[0]
-    return state.backend if root == "keras" else root if root in operations.FRAMEWORKS else None
-
-
-def site(state: State, framework: Framework, at: Place) -> Site:
-    default = state.default_dtypes.get(framework.name)
-    dtype = dtype_named(Name(name_of(default)))
-    if default is not UNSET and dtype is None:
-        raise Inexact(default)
-    return Site(framework, at, state.memory, dtype)
+    return state.way.backend if root == "keras" else root if root in operations.FRAMEWORKS else None
 
 
 def apply(
@@ -83,8 +74,7 @@ def _operand(state: State, value: Value, at: Place) -> Operand:
             return tuple(_operand(state, item, at) for item in listed(value, state.memory))
         case Slice():
             return known_slice(value)
-        case Imported(name=name) if dtype_named(name) or name.endswith(("device", ".inf")):
-            state.memory.narrowed.update(filter(None, [value.chosen_at]))
+        case Imported(name=name) if dtype_named(name) or _NAMED.search(name):
             return Name(name)
         case Imported(name=name) if name.endswith(".newaxis"):
             return None
@@ -109,7 +99,10 @@ def _value(state: State, result: Result, at: Place) -> Value:
 def attribute(state: State, owner: Tensor, name: str, at: Place) -> Value:
     if name in owner.framework.spellings:
         return apply(state, name, [owner], at)
-    return unknown(at, f"asks for {name}") if name in _OF_THE_MACHINE else Method(owner, name)
+    if name.removeprefix("is_") in DEVICES:
+        return name == f"is_{state.way.device}"
+    is_open = name in ("requires_grad", "grad")
+    return unknown(at, f"asks for {name}") if is_open else Method(owner, name)
 
 
 def builtin(state: State, name: str, args: list[Value], at: Place) -> Value:

@@ -77,13 +77,14 @@ def comprehension(state: State, node: Comprehension) -> Value:
         elements.generate(node.generators, source)
     finally:
         state.scope = outer
-    keys = [key for key in elements.keys if is_key(key)]
+    keys = [key for key in map(operators.as_key, elements.keys) if is_key(key)]
     if elements.doubts or isinstance(node, ast.SetComp) or len(keys) < len(elements.keys):
         return derived(at, elements.doubts, [some(elements.values), MadeFrom(source)])
     if isinstance(node, ast.DictComp):
         entries: Entries = dict(zip(keys, elements.values, strict=True))
         return state.memory.new_dict(entries, at)
-    return state.memory.new_list(elements.values, at)
+    is_generator = isinstance(node, ast.GeneratorExp)
+    return (state.memory.new_stream if is_generator else state.memory.new_list)(elements.values, at)
 
 
 class _Elements:

@@ -1,12 +1,14 @@
 """Calls of the file's own functions and classes."""
 
 import ast
+import re
 from functools import partial
 
 from intervalns.model.doubts import Doubt, Place
 from intervalns.operations.cells import UNSET
-from intervalns.readers.python import foreign, names
+from intervalns.readers.python import foreign, names, switches
 from intervalns.readers.python.memory import Stop
+from intervalns.readers.python.signs import is_product
 from intervalns.readers.python.state import REST, Call, Frame, Jumps, State
 from intervalns.readers.python.values import (
     Class,
@@ -28,6 +30,8 @@ from intervalns.readers.tables.survey import joined
 
 MAX_CALL_DEPTH = 20
 
+_CACHES = re.compile(r"(?:functools\.)?(?:lru_)?cache\b")
+
 
 def define(state: State, node: Definition) -> Function:
     signature, at = node.args, state.at(node)
@@ -48,6 +52,24 @@ def define(state: State, node: Definition) -> Function:
         function = Function(node, name, at, scope, defaults, decorators, owner)
     state.watcher.made(function, at)
     return function
+
+
+def decorated(state: State, node: ast.FunctionDef | ast.AsyncFunctionDef) -> Value:
+    """What a `def` gives its name."""
+    function = define(state, node)
+    result: Value = function
+    for decorator in reversed(node.decorator_list):
+        value, text = state.value(decorator), ast.unparse(decorator)
+        if isinstance(value, Function) or name_of(value).endswith(".vmap"):
+            function.wrapper = result = state.apply(Call(value, [result], {}, function.place))
+        elif not (_CACHES.match(text) and _takes_no_matrix(state, node)):
+            function.switches += (switches.of(value, f"the decorator {text}", function.place),)
+    return result
+
+
+def _takes_no_matrix(state: State, node: ast.AST) -> bool:
+    """A cache knows an array by its identity, and would miss a change in place."""
+    return not any(map(is_product, state.source.own(node)))
 
 
 def apply(state: State, call: Call) -> Value:
@@ -75,7 +97,7 @@ def apply(state: State, call: Call) -> Value:
 
 
 def _super(state: State) -> Super | None:
-    for function, scope, _ in state.frames[-1:]:
+    for function, scope, *_ in state.frames[-1:]:
         instance = scope.get(function.parameters[0].arg) if function.parameters else None
         owner = function.owner
         if owner and isinstance(instance, Instance) and owner in instance.of.lineage():
@@ -110,14 +132,16 @@ def _arguments(state: State, function: Function, call: Call) -> Keywords:
 
 
 def enter(state: State, function: Function, arguments: Keywords, at: Place) -> Value:
-    if (result := state.watcher.entering(function, arguments, at)) is not UNSET:
+    node, memory, scope = function.node, state.memory, Scope(function.name, function.scope)
+    frame = Frame(function, scope, Jumps(memory.now), arguments, at, state.contexts)
+    if (result := state.watcher.entering(frame)) is not UNSET:
         return result
     if len(state.frames) >= MAX_CALL_DEPTH:
         return unknown(at, f"makes calls past the limit of {MAX_CALL_DEPTH} levels", "limit")
-    node, memory = function.node, state.memory
     memory.budget.spend(5 + len(arguments))
-    frame = Frame(function, Scope(function.name, function.scope), Jumps(memory.now))
-    saved, state.scope, state.declared = (state.scope, state.declared), frame.scope, {}
+    saved = state.scope, state.declared, state.contexts
+    state.scope, state.declared = frame.scope, {}
+    state.contexts += function.switches
     state.frames.append(frame)
     state.watcher.made(frame.scope, at)
     try:
@@ -135,11 +159,12 @@ def enter(state: State, function: Function, arguments: Keywords, at: Place) -> V
         return unknown(at, "uses a generator") if state.source.yields(node) else result
     finally:
         state.frames.pop()
-        state.scope, state.declared = saved
+        state.scope, state.declared, state.contexts = saved
 
 
 def instantiate(state: State, of: Class, call: Call) -> Instance:
     state.watcher.made(instance := Instance(of.name, of=of), call.at)
+    instance.made_with = call.args, call.keywords
     if isinstance(initialiser := of.member("__init__"), Function):
         apply(state, call._replace(callee=Partial(initialiser, (instance,))))
         return instance

@@ -1,124 +1,187 @@
-"""The iterations of a file, and the one that a name means."""
+"""The iterations of a file: the one that a name means, and every entry that leads to one."""
 
-import ast
+from collections.abc import Iterator
+from dataclasses import replace
 
-from intervalns.graph.iteration import iteration_of
-from intervalns.graph.nodes import ancestors, signature
-from intervalns.model.doubts import Doubt
-from intervalns.model.errors import InputError, IntervalnsError
+from intervalns.graph.nodes import PRODUCTS, ancestors, signature
+from intervalns.model.doubts import Doubt, Place
+from intervalns.model.errors import InputError
 from intervalns.model.messages import count
+from intervalns.readers import paths
 from intervalns.readers.python import interpreter
+from intervalns.readers.python.counters import counters
 from intervalns.readers.python.entry import StaticCode
 from intervalns.readers.python.outline import Outline, Part
-from intervalns.readers.python.signs import called, is_norm, is_product
+from intervalns.readers.python.signs import is_product
+from intervalns.readers.python.stand_ins import is_demo
+from intervalns.readers.python.state import Way
+from intervalns.readers.python.tracer import Plan
+from intervalns.readers.python.values import Instance
 from intervalns.readers.python.walk import Start, Walk
 from intervalns.readers.tables.budget import Budget
 from intervalns.readers.tables.survey import Survey
 
 MAX_ITERATIONS = 20
 
-_CALLERS_DEEP = 3
-_INVERSE_ROOT = (
-    "starts an inverse-root iteration, as in Shampoo, whose steps are not odd polynomials "
-    "of the singular values"
+_INVERSE_ROOT = Doubt(
+    "form",
+    None,
+    "is an inverse-root iteration, as in Shampoo, whose steps are not odd polynomials of the "
+    "singular values",
+    "none: the audit covers only iterations that orthogonalise",
 )
 
 
 class Candidates:
     def __init__(
-        self, outline: Outline, budget: Budget, backend: str, name: str | None, steps: int | None
+        self, outline: Outline, budget: Budget, way: Way, name: str | None, steps: int | None
     ) -> None:
         self.outline, self._budget, self.name, self.steps = outline, budget, name, steps
         self.named = [part for part in outline.parts.values() if name and _answers(part, name)]
         self.cores = [part for part in (*outline.loops, *outline.unrolled) if not part.replaced]
-        self._callers = {core: self._normalising_callers(core) for core in outline.loops}
-        callers = {caller for each in self._callers.values() for caller in each}
-        state = interpreter.start(outline.source, budget, backend)
-        self.walk = Walk(outline, state, {*self.cores, *callers, *self.named})
+        if self.named and not any(outline.reaches(part) for part in self.named):
+            unrolled = [part for part in self.named if outline.has(part.nodes, is_product)]
+            self.cores = unrolled or self.cores
+        self.walk = Walk(outline, interpreter.start(outline.source, budget, way), set(self.cores))
 
     def survey(self, near: str = "") -> Survey:
         """The file's tables, or those within a function and around it."""
         self.walk.state.restart(self.walk.end, self.walk, self._budget)
         return self.walk.survey(near)
 
-    def code(self) -> StaticCode | None:
-        """The one iteration that is meant, or None if a table is."""
-        if self.name and not self.named:
-            return None
-        cores = self.cores
-        if self.named:
-            own = [core for core in cores if core in self.named]
-            cores = own or [core for core in cores if self._calls(core)]
-            if not cores:
-                cores = [part for part in self.named if self.outline.has(part.nodes, is_product)]
-        if len(cores) > MAX_ITERATIONS:
+    def iteration(self) -> StaticCode | None:
+        """The one iteration that is meant, or None if a table is. Its calls must agree."""
+        codes = [_agreed(calls) for calls in self._functions()]
+        if len(distinct := paths.distinct(codes)) > 1:
+            lines = [f"  {_listed(code)}" for code in distinct]
+            heading = "found several iterations. Choose one as FILE:NAME or FILE:LINE"
+            raise InputError("\n".join([heading, *lines]))
+        return next(iter(distinct), None)
+
+    def entries(self) -> list[StaticCode]:
+        """Each way from a gradient to an update. Where a caller is in doubt, the function alone."""
+        found: list[StaticCode] = []
+        for call in (call for calls in self._functions() for call in calls):
+            for entry in self._entries(call):
+                variants = [*entry.variants()]
+                doubts = [paths.read(each).doubt for each in variants if each.probe or each.doubt]
+                doubt = next(filter(None, doubts), None)
+                if doubt and entry.part is not call.part and call.probe:
+                    call.unfollowed, variants = doubt, [call]
+                found += variants
+        active = [code for code in found if code.probe or (code.doubt and not code.start.dormant)]
+        return active or found[:1]
+
+    def _functions(self) -> list[list[StaticCode]]:
+        """For each function that iterates, its calls."""
+        if len(cores := [core for core in self.cores if self._starts(core)]) > MAX_ITERATIONS:
             raise InputError(
                 f"it is past the limit of {MAX_ITERATIONS} iterations. Name a function"
             )
-        found = {code.part: code for core in cores for code in self._entries(core)}
-        codes = [code for code in found.values() if self._is_real(code)]
-        polar = [code for code in codes if not self._is_inverse_root(code)]
-        for code in codes if not polar else ():
-            code.give_up(Doubt("form", code.at(code.line), _INVERSE_ROOT))
-        evident = [code for code in polar if code.probe or self.outline.is_evident(code.part)]
-        distinct: dict[object, StaticCode] = {}
-        for code in evident or polar or codes[:1]:
-            distinct.setdefault(signature(code.probe.output) if code.probe else code, code)
-        if len(distinct) > 1:
-            lines = [f"  {_listed(code)}" for code in distinct.values()]
-            heading = "found several iterations. Choose one as FILE:NAME or FILE:LINE"
-            raise InputError("\n".join([heading, *lines]))
-        return next(iter(distinct.values()), None)
+        every = [[self._function(start, core) for start in self._starts(core)] for core in cores]
+        real = [calls for calls in every if any(map(self._is_real, calls))]
+        polar = [calls for calls in real if not self._is_inverse_root(calls[0])]
+        for code in real[0] if real and not polar else ():
+            code.give_up(_INVERSE_ROOT)
+        evident = [c for c in polar if c[0].probe or self.outline.is_evident(c[0].core)]
+        return evident or polar or real[:1]
 
-    def _calls(self, part: Part) -> list[Start]:
-        """Its calls; or if the name is a caller's, those that this caller makes."""
-        calls, named = self.walk.starts[part.node], {each.node for each in self.named}
-        if not named or part in self.named:
-            return calls
-        inside = {each.node for each in self.outline.parts.values() if each.outer in self.named}
-        return [call for call in calls if (named | inside) & {part.node, *call.callers}]
+    def _starts(self, core: Part) -> list[Start]:
+        """Its calls; or if the name is a caller's or a subclass's, those that come from there."""
+        starts = self.walk.starts[core.node]
+        if self.name and core not in self.named:
+            inside = [each for each in self.outline.parts.values() if each.outer in self.named]
+            named = {each.node for each in (*self.named, *inside)}
+            starts = [
+                start
+                for start in starts
+                if named & {core.node, *start.callers}
+                or any(each.of.name == self.name for each in start.instances)
+            ]
+        return sorted([s for s in starts if s.called_at] or starts, key=lambda start: start.dormant)
 
-    def _entries(self, core: Part) -> list[StaticCode]:
-        """The function itself, or the callers that normalise for it."""
-        anchors = self.outline.loops.get(core, [])
-        code = StaticCode(self.walk, core, anchors, self._calls(core), self.steps)
-        if not _needs_norm(code) if code.probe else self.outline.has(core.nodes, is_norm):
-            return [code]
-        callers = [
-            StaticCode(
-                self.walk,
-                part,
-                calls,
-                self._calls(part) or self.walk.starts[part.node],
-                self.steps,
-            )
-            for part, calls in self._callers.get(core, {}).items()
-        ]
-        return [each for each in callers if not each.probe or not _needs_norm(each)] or [code]
+    def _code(self, start: Start, core: Part, is_whole: bool) -> StaticCode:
+        counting = counters(core, self.outline.loops.get(core, []))
+        frame = start.frames[-1] if start.frames else None
+        return StaticCode(Plan(self.walk, frame, counting, self.steps, is_whole), start, core)
 
-    def _normalising_callers(self, core: Part) -> dict[Part, list[ast.AST]]:
-        """The nearest callers that take a norm, each with its calls that lead to an iteration."""
-        found, level = {}, [core]
-        for _ in range(_CALLERS_DEEP):
-            names = {name for name, parts in self.outline.named.items() if set(level) & set(parts)}
-            level = []
-            for part in self.outline.parts.values():
-                if part.mentions & names and part not in self.outline.loops:
-                    steps = names | {each.short for each in self.outline.loops}
-                    calls = [node for node in part.nodes if called(node) in steps]
-                    if calls and self.outline.has(part.nodes, _is_plain_norm):
-                        found[part] = calls
-                    else:
-                        level.append(part)
-        return found
+    def _callers(self, start: Start) -> Iterator[tuple[Start, Part]]:
+        """The calls that lead to this one, the nearest first, and then any at the file's top."""
+        for depth in reversed(range(len(start.frames))):
+            frames = start.frames[:depth]
+            if frames and (part := self.outline.parts.get(frames[-1].function.node)):
+                yield start._replace(frames=frames), part
+            elif not frames and Start(start.frames[:1]).called_at:
+                yield start._replace(frames=()), self.outline.parts[self.outline.source.module]
+
+    def _function(self, start: Start, core: Part) -> StaticCode:
+        """The function itself, with any wrapper around it and any caller that normalises for it."""
+        own = code = self._code(start, core, False)
+        wrappers = sum(bool(frame.function.wrapper) for frame in start.frames[-1:])
+        for caller, part in self._callers(start):
+            if wrappers and part.outer and part.outer.outer:
+                own = code = self._code(caller, core, False)
+            elif _needs_norm(code) and any("norm" in name.lower() for name in part.mentions):
+                code = self._code(caller, core, False)
+                code.core = part
+        return own if _needs_norm(code) else code
+
+    def _entries(self, call: StaticCode) -> list[StaticCode]:
+        """The outermost caller that is on the way to the update; and an importer's own call."""
+        code = self._code(call.start, call.core, True) if call.plan.given is None else call
+        for caller, part in self._callers(call.start):
+            is_method_step = code.part.short == "step" and code.part.outer
+            if is_method_step or is_demo(part) or (code.probe and code.probe.direction < 0):
+                break
+            above = self._code(caller, call.core, True)
+            if not (above.doubt and above.doubt.code == "result"):
+                code = above
+        return [code, *self._with_defaults(code)]
+
+    def _with_defaults(self, code: StaticCode) -> list[StaticCode]:
+        """What the file passes under `__main__`, an importer does not."""
+        frames = code.start.frames
+        if not (frames and self.outline.is_under_main(frames[0].at.line)):
+            return []
+        frame = frames[-1]
+        arguments = frame.arguments | frame.function.defaults
+        for name, old in list(arguments.items())[:1]:
+            if isinstance(old, Instance) and old.made_with:
+                arguments[name] = replace(old, made_with=(old.made_with[0][:1], {}))
+        alone = frame._replace(arguments=arguments, at=frame.function.place, contexts=())
+        return [self._code(Start((alone,), dormant=True), code.core, True)]
 
     def _is_real(self, code: StaticCode) -> bool:
         """Code without a loop is an iteration only if it is named, or is seen to take steps."""
-        return bool(code.anchors) or code.part in self.named or (_steps(code) or 0) > 1
+        has_steps = (code.steps or 0) > 1 or bool(code.probe and code.probe.dropped)
+        return code.core not in self.outline.unrolled or code.core in self.named or has_steps
 
     def _is_inverse_root(self, code: StaticCode) -> bool:
         square = not code.probe or len(set(code.probe.input.shape)) == 1
-        return square and self.outline.is_inverse_root(code.part)
+        return square and self.outline.is_inverse_root(code.core)
+
+
+def _agreed(calls: list[StaticCode]) -> StaticCode:
+    """The first call, provided that all compute the same."""
+    followed = [code for code in calls if code.probe]
+    for code in calls:
+        if code.doubt and not (followed and code.start.dormant):
+            return code
+    first, *others = followed or calls[:1]
+    for other in others:
+        assert first.probe and other.probe
+        if signature(other.probe.output) != signature(first.probe.output):
+            file = first.plan.walk.outline.source.file
+            here, there = (x.start.called_at or Place(file, x.part.line) for x in (other, first))
+            cause = f"calls it with other arguments than {there} does"
+            if here == there:
+                cause = "calls it with different arguments at different times"
+            remedy = "choose one as FILE:NAME, with the name of the function or class that calls it"
+            first.give_up(
+                Doubt("count" if other.steps != first.steps else "calls", here, cause, remedy)
+            )
+            break
+    return first
 
 
 def _answers(part: Part, name: str) -> bool:
@@ -131,28 +194,16 @@ def _answers(part: Part, name: str) -> bool:
     )
 
 
-def _is_plain_norm(node: ast.AST) -> bool:
-    return is_norm(node) and called(node) != "mean"
-
-
 def _needs_norm(code: StaticCode) -> bool:
     """Whether it takes products of a matrix without taking a norm, a sum or a maximum."""
-    assert code.probe
-    nodes = ancestors(code.probe.output)
-    return any(n.op in ("matmul", "addmm") for n in nodes) and not any(n.axes for n in nodes)
-
-
-def _steps(code: StaticCode) -> int | None:
-    try:
-        return len(iteration_of(code.probe).rows) if code.probe else None
-    except IntervalnsError:
-        return None
+    nodes = ancestors(code.probe.output) if code.probe else []
+    return any(n.op in PRODUCTS for n in nodes) and not any(n.axes for n in nodes)
 
 
 def _listed(code: StaticCode) -> str:
     about = ""
     if code.doubt:
         about = f": cannot be followed, as {code.doubt.why}"
-    elif steps := _steps(code):
-        about = f": {count(steps, 'step')}"
-    return f"{code.part.name or '(no function)'} (line {code.part.line}){about}"
+    elif code.steps:
+        about = f": {count(code.steps, 'step')}"
+    return f"{code.core.name or '(no function)'} (line {code.core.line}){about}"

@@ -4,7 +4,7 @@ from typing import TypeGuard
 
 from intervalns.model.doubts import Place
 from intervalns.readers.python.memory import Memory, inside
-from intervalns.readers.python.operators import entries, limited, listed
+from intervalns.readers.python.operators import as_key, entries, limited, listed
 from intervalns.readers.python.values import Dict, Inexact, Key, List, Slice, Value, uncounted
 
 
@@ -29,7 +29,7 @@ def known_slice(index: Slice) -> slice:
 
 def item(owner: Value, index: Value, memory: Memory, at: Place) -> Value:
     if isinstance(owner, Dict):
-        if not is_key(index) or index not in entries(owner):
+        if not is_key(index := as_key(index)) or index not in entries(owner):
             raise Inexact
         return entries(owner)[index]
     content = inside(owner) if isinstance(owner, List) else owner
@@ -42,7 +42,7 @@ def item(owner: Value, index: Value, memory: Memory, at: Place) -> Value:
 
 
 def set_item(owner: Value, index: Value, value: Value, memory: Memory, at: Place) -> None:
-    if isinstance(owner, Dict) and is_key(index):
+    if isinstance(owner, Dict) and is_key(index := as_key(index)):
         memory.budget.spend(len(entries(owner)) // 8)
         memory.write(owner, entries(owner) | {index: value}, at)
         owner.lines[index] = at.line
@@ -87,7 +87,7 @@ def dict_method(owner: Dict, name: str, args: list[Value], memory: Memory, at: P
         case "update", [other]:
             memory.write(owner, known | entries(other), at)
             return None
-        case "get" | "setdefault" | "pop", [key, *default] if is_key(key):
+        case "get" | "setdefault" | "pop", [given, *default] if is_key(key := as_key(given)):
             result = known.get(key, default[0] if default else None)
             if name == "setdefault":
                 memory.write(owner, known | {key: result}, at)

@@ -1,22 +1,21 @@
-"""One iteration of a file, with the arguments that the file's calls give it."""
+"""One call in a file, as `Code`: with its framework, and the parameter that takes the gradient."""
 
 import ast
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import cached_property
-from math import isqrt
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from intervalns import operations
-from intervalns.graph.nodes import Dtype, Shape, Trace, signature
-from intervalns.model.doubts import Doubt, Place, Refuses, Unreadable, unreadable
+from intervalns.graph.iteration import iteration_of
+from intervalns.graph.nodes import Answer, Dtype, Shape, Trace
+from intervalns.model.doubts import Doubt, Refuses, Skips, Unreadable, unreadable
+from intervalns.model.errors import IntervalnsError
 from intervalns.model.messages import count
 from intervalns.readers.python.outline import Part
-from intervalns.readers.python.regions import Region, counters, region_of
-from intervalns.readers.python.signs import last_name
+from intervalns.readers.python.stand_ins import key_of, role_of
+from intervalns.readers.python.switches import DEVICES
 from intervalns.readers.python.tracer import Plan, Tracer
-from intervalns.readers.python.values import Default, Unknown, Value, is_passed
-from intervalns.readers.python.walk import Start, Walk
+from intervalns.readers.python.values import Default, Unknown
+from intervalns.readers.python.walk import Start
 
 _PROBES: list[tuple[Shape, Dtype]] = [
     ((8, 64), "fp32"),
@@ -25,228 +24,182 @@ _PROBES: list[tuple[Shape, Dtype]] = [
     ((48, 12), "fp32"),
     ((16, 16), "fp32"),
 ]
-_SIZES = 8
+
+Failure = Unreadable | Refuses | Skips
 
 
 class _Probe(NamedTuple):
     """The first input on which a plan could be followed, and what that showed."""
 
-    plan: Plan
+    tracer: Tracer
     trace: Trace
-    steps: Value
-    compared: set[int]
-    narrowed: set[Place]
     applied: set[str]
 
 
 class StaticCode:
-    """A `Code`. `anchors` are the part's loops, or its calls of the function that loops."""
+    """A `Code`. It starts in the function `part`, and is named after the function `core`."""
 
-    def __init__(
-        self, walk: Walk, part: Part, anchors: list[ast.AST], starts: list[Start], steps: int | None
-    ) -> None:
-        self._walk, self.part, self.anchors, self.steps = walk, part, anchors, steps
-        self.name, self.where, self.table, self.condition = part.name, f"line {part.line}", "", ""
-        """How a report speaks of it and of its table. The file's reader sets these."""
-        self._counters = self._find_counters()
-        self._probe: _Probe | Doubt
+    def __init__(self, plan: Plan, start: Start, core: Part, is_settled: bool = False) -> None:
+        """Unless the plan `is_settled`, its framework and its parameter are still to be found."""
+        outline = plan.walk.outline
+        self.plan, self.start, self.core = plan, start, core
+        self.part = outline.parts[plan.frame.function.node if plan.frame else outline.source.module]
+        self.name, self.where, self.condition = core.name, f"line {core.line}", ""
+        """How a report speaks of it. The file's reader sets these."""
+        self.device = DEVICES.get(plan.walk.state.way.device)
+        self.unfollowed: Doubt | None = None
+        self._traces: dict[tuple[Shape, Dtype], tuple[Trace | Failure, set[Answer]]] = {}
+        self._probe: _Probe | Failure
         try:
-            if not starts:
-                raise unreadable(
-                    "calls", self.at(part.line), "starts a function that cannot be reached"
-                )
-            self._probe = self._agreed([start for start in starts if start.called_at] or starts)
-        except Unreadable as error:
-            self._probe = error.doubt
-
-    def at(self, line: int) -> Place:
-        return Place(self._walk.state.source.file, line)
-
-    @property
-    def line(self) -> int:
-        return getattr(self.anchors[0], "lineno", 1) if self.anchors else self.part.line
+            self._probe = self._first_probe(plan) if is_settled else self._in_its_framework()
+            self.plan = self._probe.tracer.plan
+            self._require_same_steps(self._probe)
+        except (Unreadable, Refuses, Skips) as failure:
+            self._probe = failure
 
     @property
     def probe(self) -> Trace | None:
         """The first call that could be followed."""
-        return None if isinstance(self._probe, Doubt) else self._probe.trace
+        return self._probe.trace if isinstance(self._probe, _Probe) else None
 
     @property
     def doubt(self) -> Doubt | None:
-        return self._probe if isinstance(self._probe, Doubt) else None
+        return self._probe.doubt if isinstance(self._probe, Unreadable) else None
+
+    @property
+    def steps(self) -> int | None:
+        """How many it takes, if it is seen to be an iteration."""
+        try:
+            return len(iteration_of(self.probe).rows) if self.probe else None
+        except IntervalnsError:
+            return None
 
     def give_up(self, doubt: Doubt) -> None:
-        self._probe = doubt
+        self._probe = Unreadable(doubt)
 
-    def trace(self, shape: Shape, dtype: Dtype) -> Trace:
-        try:
-            if isinstance(self._probe, Doubt):
-                raise Unreadable(self._probe)
-            return Tracer(self._probe.plan, shape, dtype).trace()
-        except Unreadable as error:
-            raise Unreadable(self._with_remedy(error.doubt)) from None
+    def trace(self, shape: Shape, dtype: Dtype, answers: set[Answer]) -> Trace:
+        if self.doubt:
+            raise Unreadable(self._with_remedy(self.doubt))
+        if (shape, dtype) not in self._traces:
+            own: set[Answer] = set()
+            try:
+                self._traces[shape, dtype] = Tracer(self.plan, shape, dtype, own).trace(), own
+            except (Unreadable, Refuses, Skips) as failure:
+                self._traces[shape, dtype] = failure, own
+        result, own = self._traces[shape, dtype]
+        answers |= own
+        if isinstance(result, Trace):
+            return result
+        raise (
+            Unreadable(self._with_remedy(result.doubt))
+            if isinstance(result, Unreadable)
+            else result
+        )
 
     def _with_remedy(self, doubt: Doubt) -> Doubt:
-        if doubt.code == "count" and not self.steps and self._counters:
+        if doubt.code == "count" and not self.plan.steps and self.plan.counters:
             cause = f"{doubt.cause}, so the number of steps is not known"
             return doubt._replace(cause=cause, remedy="give it with `steps`")
-        table = f", or name the table alone: {self.table}" if self.table else ""
-        return doubt._replace(remedy=doubt.remedy or f"let the code run, with `run`{table}")
+        return doubt._replace(remedy=doubt.remedy or "let the code run, with `run`")
 
-    @cached_property
-    def shapes(self) -> Sequence[Shape]:
-        """Two of a real size, and any near a size that the code compares with and treats apart."""
-        if isinstance(probe := self._probe, Doubt):
-            return []
+    def variants(self) -> Iterator["StaticCode"]:
+        """Itself, the same for an optimizer's other groups, and later calls if they may differ."""
+        groups = self._probe.tracer.groups if isinstance(self._probe, _Probe) else 1
+        for group in range(groups):
+            code = self._varied(self.plan._replace(group=group)) if group else self
+            yield code
+            if isinstance(code._probe, _Probe) and code._probe.tracer.lasts and self.plan.frame:
+                yield self._varied(code.plan._replace(when="second"))
+                yield self._varied(code.plan._replace(when="late"))
 
-        def computed(shape: Shape) -> object:
-            try:
-                return signature(self.trace(shape, probe.trace.input.dtype).output)
-            except (Refuses, Unreadable) as error:
-                return type(error)
+    def _varied(self, plan: Plan) -> "StaticCode":
+        return StaticCode(plan, self.start, self.core, is_settled=True)
 
-        shapes: list[Shape] = [(768, 3072), (4096, 1024)]
-        compared = probe.compared - {*probe.trace.input.shape}
-        sizes = sorted(size for size in compared if 16 < size < 2**40)[:_SIZES]
-        usual = {computed(shape) for shape in ((8, 64), (48, 12), *shapes) if sizes}
-        for n in (n for size in sizes for n in (size, size + 1, isqrt(size) + 1)):
-            for shape in ((n, 2 * n), (2 * n, n)):
-                if (found := computed(shape)) not in usual:
-                    usual.add(found)
-                    shapes.append(shape)
-        return shapes
-
-    def _agreed(self, starts: list[Start]) -> _Probe:
-        """That of the first call, provided that all compute the same."""
-        probes: list[_Probe] = []
-        refusal = None
-        for start in sorted(starts, key=lambda start: start.dormant):
-            try:
-                probes.append(self._in_its_framework(self._with_defaults(start)))
-            except Refuses as error:
-                refusal = error
-            except Unreadable:
-                if not (probes and start.dormant):
-                    raise
-        if not probes:
-            cause = f"starts code that takes none of the inputs that were tried: {refusal}"
-            raise unreadable("raises", self.at(self.part.line), cause)
-        first, *others = probes
-        for other in others:
-            if signature(other.trace.output) != signature(first.trace.output):
-                here, there = (p.plan.start.called_at or p.plan.start.place for p in (other, first))
-                cause, remedy = "calls it with different arguments at different times", ""
-                if here != there:
-                    cause = f"calls it with other arguments than {there} does"
-                    remedy = "choose one as FILE:NAME, with the name of the function that calls it"
-                raise unreadable(
-                    "count" if other.steps != first.steps else "calls", here, cause, remedy
-                )
-        return first
-
-    def _in_its_framework(self, start: Start) -> _Probe:
+    def _in_its_framework(self) -> _Probe:
         """The matrix belongs to the framework whose functions and methods take it."""
-        imported = self._walk.outline.packages(self._walk.state.backend)
+        imported = self.plan.walk.outline.packages(self.plan.walk.state.way.backend)
         is_snippet = imported in ([], ["numpy"])
-        probes, failures = [], []
+        probes, failures = [], list[Failure]()
         for package in (
             dict.fromkeys([*imported, *operations.FRAMEWORKS]) if is_snippet else imported
         ):
             try:
-                probe = self._first_probe(start, package)
-            except (Unreadable, Refuses) as error:
-                failures.append(error)
+                probe = self._first_probe(self.plan._replace(package=package, given=self._given()))
+            except (Unreadable, Refuses, Skips) as failure:
+                failures.append(failure)
                 continue
             if is_snippet or package in probe.applied:
                 return probe
             if package != "numpy":  # beside another, it is often there only for plain numbers
                 probes.append(probe)
         if len(probes) > 1:
-            names = " or ".join(operations.framework(each.plan.package).name for each in probes)
-            raise unreadable("framework", start.place, f"starts code that may be for {names}")
+            names = " or ".join(operations.framework(p.tracer.plan.package).name for p in probes)
+            raise unreadable("framework", None, f"may be for {names}")
         if probes:
             return probes[0]
         raise max(failures, key=_progress)
 
-    def _first_probe(self, start: Start, package: str) -> _Probe:
-        state, failures = self._walk.state, list[Unreadable | Refuses]()
-        for given in self._inputs(start):
-            plan = Plan(state, start, given, package, self._counters, self.steps)
-            for shape, dtype in _PROBES:
-                try:
-                    trace = (tracer := Tracer(plan, shape, dtype)).trace()
-                except Refuses as error:
-                    failures.append(error)
-                except Unreadable as error:
-                    failures.append(error)
-                    break
-                else:
-                    narrowed = state.memory.narrowed
-                    return _Probe(
-                        plan, trace, tracer.count, state.compared, narrowed, state.applied
-                    )
-        if not failures:
-            raise unreadable("form", self.at(self.line), "starts a loop whose input cannot be told")
-        raise failures[-1]
+    def _first_probe(self, plan: Plan) -> _Probe:
+        failures: list[Failure] = []
+        for shape, dtype in _PROBES:
+            try:
+                tracer = Tracer(plan, shape, dtype, set())
+                return _Probe(tracer, tracer.trace(), plan.walk.state.applied)
+            except (Refuses, Skips) as failure:
+                failures.append(failure)
+        raise failures[0]
 
-    def _with_defaults(self, start: Start) -> Start:
-        """What a caller only hands on from outside has its default, unless it is the count."""
-        counting = {last_name(node) for node in self._counters}
-        defaults = {
-            name: value
-            for name, value in (start.function.defaults if start.function else {}).items()
-            if is_passed(start.arguments[name]) and name not in counting
-        }
-        return replace(start, arguments=start.arguments | defaults, assumed=sorted(defaults))
+    def _given(self) -> str | None:
+        """The parameter that takes the gradient, unless the code takes that from a weight."""
+        if (frame := self.plan.frame) is None:
+            return None
+        outline, counting = (
+            self.plan.walk.outline,
+            {"self", "cls", *map(key_of, self.plan.counters)},
+        )
+        if any(
+            isinstance(n, ast.Attribute) and n.attr == "grad"
+            for n in outline.with_helpers(self.part.nodes)
+        ):
+            return None
+        names = [name for name in frame.arguments if name not in counting]
+        unknown = [name for name in names if type(frame.arguments[name]) is Unknown]
+        if any(role_of(name) == "gradient" for name in unknown) and unknown[1:]:
+            return None
+        others = [name for name in unknown if role_of(name) is None]
+        return next((name for name in (*others[:1], *unknown, *names) if name != "closure"), None)
 
-    def _inputs(self, start: Start) -> list[str | Region]:
-        """A function of one matrix is followed whole. A longer one may be cut to a region."""
-        region = region_of(self._walk.outline, self.part, self.anchors) if self.anchors else None
-        regions: list[str | Region] = [region] if region else []
-        if not start.function:
-            return regions
-        names = [p.arg for p in start.function.parameters if p.arg not in ("self", "cls")]
-        counting = {last_name(node) for node in self._counters}
-        open_ = [n for n in names if type(start.arguments[n]) is Unknown and n not in counting]
-        source = last_name(region.source) if region and isinstance(region.source, ast.Name) else ""
-        returns = any(isinstance(node, ast.Return) and node.value for node in self.part.nodes)
-        given = source if source in names else next(iter(open_ or names), None)
-        if not given or not returns or given == "closure":
-            return regions
-        return [given, *(regions if set(open_) - {given} else [])]
-
-    def _find_counters(self) -> set[ast.AST]:
-        outline = self._walk.outline
-        found = counters(self.part, self.anchors)
-        if self.part in outline.loops or len(self.anchors) != 1:
-            return found
-        for inner in outline.reaches(self.part)[:1]:
-            found = found or counters(inner, outline.loops[inner])
-        return found
+    def _require_same_steps(self, probe: _Probe) -> None:
+        """A setting that has a stand-in must not matter to the steps."""
+        if (names := probe.tracer.stand_ins.settings) and self.steps:
+            other = self._first_probe(self.plan._replace(other_settings=True)).trace
+            first, second = iteration_of(probe.trace), iteration_of(other)
+            if (first.rows, first.greatest) != (second.rows, second.greatest):
+                cause = f"takes {' or '.join(sorted(names))} from outside the file"
+                raise unreadable("run-time", None, cause)
 
     @property
     def origin(self) -> str:
         notes = [self.where, *filter(None, [self.condition])]
-        if isinstance(self._probe, Doubt):
+        if self.part is not self.core and self.plan.is_whole:
+            notes.append(f"followed from {self.part.name or 'the top of the file'}")
+        elif self.start.called_at:
+            notes.append(f"as {self.start.called_at} calls it")
+        if not isinstance(self._probe, _Probe):
             return "; ".join(notes)
-        plan, steps = self._probe.plan, self._probe.steps
-        if isinstance(plan.given, Region):
-            first, last, source = plan.given.start, plan.given.end, ast.unparse(plan.given.source)
-            notes.append(f"lines {first.lineno} to {last.end_lineno} only, from {source[:40]}")
-        if plan.start.called_at:
-            notes.append(f"as {plan.start.called_at} calls it")
-        if isinstance(steps, Default):
-            where = "" if steps.place.line == self.part.line else f", on {steps.place}"
+        if isinstance(steps := self._probe.tracer.count, Default):
+            where = "" if steps.place.line == self.core.line else f", on {steps.place}"
             notes.append(f"{count(steps, 'step')} by default{where}")
-        if plan.start.assumed:
-            notes.append(f"with the defaults of {', '.join(plan.start.assumed)}")
-        for place in sorted(self._probe.narrowed):
-            notes.append(f"{place} chooses a dtype at run time, and the narrowest is read")
+        if defaults := self._probe.tracer.defaults:
+            notes.append(f"with the defaults of {', '.join(sorted(defaults))}")
         return "; ".join(notes)
 
 
-def _progress(failure: Unreadable | Refuses) -> tuple[bool, int]:
+def _progress(failure: Failure) -> tuple[bool, int]:
     """How well a framework fits code that it fails on: the later it fails, the better."""
-    if isinstance(failure, Refuses):
-        return True, failure.place.line if failure.place else 0
-    return failure.doubt.code != "framework", failure.doubt.place.line if failure.doubt.place else 0
+    if isinstance(failure, Unreadable):
+        return (
+            failure.doubt.code != "framework",
+            failure.doubt.place.line if failure.doubt.place else 0,
+        )
+    return True, failure.place.line if isinstance(failure, Refuses) and failure.place else 0

@@ -150,7 +150,6 @@ def _chain(state: State, node: ast.Compare) -> Value:
 
 
 def compare(state: State, op: ast.cmpop, left: Value, right: Value, at: Place) -> bool | Unknown:
-    state.compared.update(side for side in (left, right) if isinstance(side, int))
     try:
         return operators.compare(op, left, right, state.memory)
     except FAILURES as error:

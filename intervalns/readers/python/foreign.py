@@ -7,7 +7,15 @@ from intervalns import operations
 from intervalns.model.doubts import Doubt
 from intervalns.operations.cells import UNSET
 from intervalns.operations.tensors import Tensor
-from intervalns.readers.python import arrays, containers, higher, library, names, operators
+from intervalns.readers.python import (
+    arrays,
+    containers,
+    higher,
+    library,
+    names,
+    operators,
+    switches,
+)
 from intervalns.readers.python.state import FAILURES, REST, Call, State
 from intervalns.readers.python.values import (
     Dict,
@@ -66,15 +74,11 @@ def _function(state: State, name: str, call: Call) -> Value:
     _, args, keywords, at, _ = call
     if (result := higher.apply(state, name, call)) is not UNSET:
         return result
+    if (result := switches.call(state, name, call)) is not UNSET:
+        return result
     match name, args:
-        case "torch.set_default_dtype" | "torch.set_default_tensor_type", [dtype]:
-            known = dtype if operators.dtype_of(dtype) else unknown(at, "sets the default dtype")
-            state.memory.write(state.default_dtypes.cell("torch"), known, at)
-            return None
-        case "jax.config.update", ["jax_enable_x64", switch] if switch is not False:
-            wide = unknown(at, "switches JAX to float64, which is not followed", "operation")
-            state.memory.write(state.default_dtypes.cell("JAX"), wide, at)
-            return None
+        case "optax.apply_updates", [weights, updates]:
+            return arrays.apply(state, "+", [weights, updates], at)
         case "exec", _:
             state.memory.forget(state.module, at)
         case "globals" | "locals" | "vars", []:
@@ -128,8 +132,13 @@ def _method(state: State, owner: Value, name: str, call: Call) -> Value:
             if not (library.COUNTS.search(key) and isinstance(value, int)):
                 value = unknown(at, "takes it from the command line")
             names.gather(state, state.fields, key, value, at)
+        case _, "set_defaults", []:
+            for key, value in keywords.items():
+                state.memory.write(state.fields.cell(key), as_default(value, at), at)
         case _, "parse_args", _:
-            return unknown(at, "takes it from the command line", passed=True)
+            given = state.fields.values().items()
+            places = {key: state.fields.cell(key).place for key, _ in given}
+            return state.memory.new_record({k: as_default(v, places[k]) for k, v in given}, at)
         case Dict(group=True) as group, "get", [str(key), *default]:
             value = names.setting(state, group, key, at)
             return as_default(default[0], at) if default and is_passed(value) else value

@@ -1,19 +1,17 @@
-"""Functions that take functions: compilers, `map`, and JAX's loops and `vmap`."""
+"""Functions that take functions: `map`, `reduce`, and JAX's loops and `vmap`."""
 
-import re
 from collections.abc import Callable
 from functools import partial
 
 from intervalns.model.doubts import Place
 from intervalns.operations.cells import UNSET, Unset
+from intervalns.operations.tensors import Tensor
 from intervalns.readers.python import arrays, names
 from intervalns.readers.python.assignments import any_item
 from intervalns.readers.python.operators import listed
 from intervalns.readers.python.state import FAILURES, Call, State
 from intervalns.readers.python.values import (
-    Function,
     Inexact,
-    Instance,
     Partial,
     Unknown,
     Value,
@@ -23,7 +21,7 @@ from intervalns.readers.python.values import (
     unknown,
 )
 
-_COMPILERS = re.compile(r".*\.(?:compile|jit|script|checkpoint|remat|function)")
+_TREE_MAPS = "jax.tree.map", "jax.tree_map", "jax.tree_util.tree_map", "mlx.utils.tree_map"
 
 
 def apply(state: State, name: str, call: Call) -> Value | Unset:
@@ -34,14 +32,17 @@ def apply(state: State, name: str, call: Call) -> Value | Unset:
         return state.apply(Call(function, list(args), {}, at))
 
     match name.removeprefix("jax.lax."), call.args:
-        case _, [Function() | Partial() | Instance() as function] if _COMPILERS.fullmatch(name):
-            return function
+        case _, [function, Tensor() as leaf, *others] if name in _TREE_MAPS:
+            return given(function, leaf, *others)
+        case "functools.reduce", [function, source, carry]:
+            return _fold(state, partial(given, function), carry, source, at)
         case "jax.vmap" | "torch.vmap" | "torch.func.vmap", [function] if not keywords:
             return Partial(imported("vmapped", at), (function,))
         case "vmapped", [function, batch]:
             return arrays.each_matrix(state, function, batch, at)
         case "map", [function, source] if name == "map":
-            return tuple(given(function, item) for item in listed(source, state.memory))
+            results = [given(function, item) for item in listed(source, state.memory)]
+            return state.memory.new_stream(results, at)
         case "sorted", [source] if keywords.keys() <= {"key"}:
             items, key = listed(source, state.memory), keywords.get("key")
             ranks = [k for item in items if isinstance(k := given(key, item) if key else item, int)]

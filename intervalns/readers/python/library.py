@@ -9,7 +9,7 @@ from functools import reduce
 from intervalns.model.doubts import Place
 from intervalns.operations.tensors import Scalar, Tensor
 from intervalns.readers.python.memory import Memory
-from intervalns.readers.python.operators import arithmetic, entries, listed, plain, truth
+from intervalns.readers.python.operators import arithmetic, as_key, entries, listed, plain, truth
 from intervalns.readers.python.values import (
     Class,
     Default,
@@ -21,6 +21,7 @@ from intervalns.readers.python.values import (
     Keywords,
     List,
     Partial,
+    Stream,
     Unknown,
     Value,
     imported,
@@ -57,6 +58,10 @@ def function(name: str, args: list[Value], keywords: Keywords, memory: Memory, a
             return len(items if isinstance(items, str) else listed(items, memory))
         case "all" | "any", [items]:
             return (all if name == "all" else any)(map(truth, listed(items, memory)))
+        case "next", [Stream() as items] if first := listed(items, memory, 1):
+            return first[0]
+        case "id", [Tensor() as array]:
+            return as_key(array)
         case "bool", [value]:
             return truth(value)
         case "callable", [value] if not isinstance(value, Unknown | Instance):
@@ -76,17 +81,19 @@ def function(name: str, args: list[Value], keywords: Keywords, memory: Memory, a
                 raise Inexact(cause=NO_EXACT_VALUE)
             return number
         case "set" | "frozenset", [items]:
-            members = [each for each in listed(items, memory) if isinstance(each, int)]
-            if len(members) == len(listed(items, memory)):
+            every = listed(items, memory)
+            if len(members := [each for each in every if isinstance(each, int)]) == len(every):
                 return frozenset(members)
     if name.startswith("itertools.") or name in _SEQUENCES:
-        return _sequence(name.removeprefix("itertools."), args, memory)
+        items = _sequence(name.removeprefix("itertools."), args, memory)
+        runs_dry = isinstance(items, tuple) and name not in ("tuple", "tqdm.tqdm")
+        return memory.new_stream(listed(items, memory), at) if runs_dry else items
     if name in _NUMERIC:
         return _numeric(name.rpartition(".")[2], args, memory)
     raise Inexact
 
 
-_SEQUENCES = {"tuple", "reversed", "enumerate", "zip", "range", "tqdm.tqdm", "tqdm.trange"}
+_SEQUENCES = {"tuple", "iter", "reversed", "enumerate", "zip", "range", "tqdm.tqdm", "tqdm.trange"}
 _NUMERIC = {
     "min", "max", "sum", "abs", "int", "float", "pow", "fractions.Fraction",
     "math.sqrt", "math.pow", "math.prod", "math.ceil", "math.floor", "numpy.prod",
@@ -97,7 +104,7 @@ def _sequence(name: str, args: list[Value], memory: Memory) -> Value:
     match name, args:
         case "tqdm.tqdm", [items]:
             return items
-        case "tuple", [items]:
+        case "tuple" | "iter", [items]:
             return listed(items, memory)
         case "reversed", [items]:
             return listed(items, memory)[::-1]
@@ -106,7 +113,9 @@ def _sequence(name: str, args: list[Value], memory: Memory) -> Value:
         case "enumerate", [items, int(start)]:
             return tuple(enumerate(listed(items, memory), start))
         case "zip", _:
+            before = memory.now
             finite = [listed(items, memory) for items in args if not isinstance(items, Endless)]
+            memory.go_to(before)  # counting the items takes none from an iterator
             length = min(map(len, finite), default=None)
             return tuple(zip(*(listed(items, memory, length) for items in args), strict=True))
         case "range" | "tqdm.trange", [_, *_] if len(args) < 4:

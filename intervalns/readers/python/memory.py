@@ -3,13 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from intervalns.graph.nodes import Node, signature
 from intervalns.model.doubts import Doubt, Place, Unreadable
 from intervalns.operations.cells import UNSET, Cell, Journal, Version
-from intervalns.operations.spellings import Name, dtype_named
-from intervalns.operations.tensors import WIDTH, Storage, Tensor
+from intervalns.operations.tensors import Storage, Tensor
 from intervalns.readers.python.values import (
     Class,
     Dict,
@@ -22,6 +21,7 @@ from intervalns.readers.python.values import (
     List,
     MadeFrom,
     Scope,
+    Stream,
     Unknown,
     Value,
     held,
@@ -57,11 +57,13 @@ class Memory(Journal):
     def __init__(self, budget: Budget) -> None:
         super().__init__()
         self.budget, self.tracing = budget, False
-        self.narrowed: set[Place] = set()
-        """The lines that choose a dtype at run time, where the narrowest was taken."""
 
     def new_list(self, items: Iterable[Value], at: Place) -> List:
         self.write(made := List(), tuple(items), at)
+        return made
+
+    def new_stream(self, items: Iterable[Value], at: Place) -> Stream:
+        self.write(made := Stream(), tuple(items), at)
         return made
 
     def new_dict(
@@ -76,6 +78,11 @@ class Memory(Journal):
         for name, value in values.items():
             self.write(record.cell(name), value, at)
         return record
+
+    def changed(self, start: Version) -> dict[Cell[Any], object]:
+        """The cells that were there at the start and have been written since, as they were."""
+        first = {write.cell: write.before[0] for write in self.since(start)}
+        return {cell: old for cell, old in first.items() if old is not UNSET}
 
     def outcome(self, start: Version, result: Value) -> Outcome:
         outcome, writes = Outcome({}, {}, result), self.since(start)
@@ -122,11 +129,6 @@ class Memory(Journal):
         if len(dicts := [value for value in values if isinstance(value, dict)]) == len(values):
             keys = {key: None for entries in dicts for key in entries}
             return {key: self.either([each.get(key, why) for each in dicts], why) for key in keys}
-        if why.doubt.code == "branch" and why.doubt.place and (narrowest := _narrowest(values)):
-            if isinstance(narrowest, Imported):
-                return replace(narrowest, chosen_at=why.doubt.place)
-            self.narrowed.add(why.doubt.place)
-            return narrowest
         holds = held(values)
         self.budget.spend(len(holds) // 8)
         if len(sequences := [each for each in holds if isinstance(each, tuple)]) > _SEQUENCES_HELD:
@@ -222,23 +224,3 @@ def entries_of(array: Tensor) -> Node | None:
         return array.read() if isinstance(array.storage.value, Node) else None
     except Unreadable:
         return None
-
-
-def _narrowest(values: Sequence[Value]) -> Tensor | Imported | None:
-    """Of dtypes, or of casts of one array, the only narrowest."""
-    choices: list[tuple[Tensor | Imported, int, str]] = []
-    sources = set()
-    for value in values:
-        if isinstance(value, Imported) and (dtype := dtype_named(Name(value.name))):
-            choices.append((value, WIDTH[dtype], dtype))
-        elif isinstance(value, Tensor) and (node := entries_of(value)):
-            choices.append((value, WIDTH[value.dtype], value.dtype))
-            while node.op == "cast":
-                node = node.operands[0]
-            sources.add(node)
-        else:
-            return None
-    narrowest, least, _ = min(choices, key=lambda choice: choice[1])
-    rivals = {dtype for _, width, dtype in choices if width == least}
-    is_choice = len({dtype for *_, dtype in choices}) > 1
-    return narrowest if is_choice and len(rivals) == 1 and len(sources) <= 1 else None

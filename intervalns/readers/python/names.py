@@ -6,7 +6,7 @@ from functools import partial
 from intervalns.model.doubts import Doubt, Place, Unreadable
 from intervalns.operations.cells import UNSET, Unset
 from intervalns.operations.tensors import Tensor
-from intervalns.readers.python import arrays, containers, operators
+from intervalns.readers.python import arrays, containers, operators, switches
 from intervalns.readers.python.state import FAILURES, Call, State
 from intervalns.readers.python.values import (
     Class,
@@ -27,6 +27,7 @@ from intervalns.readers.python.values import (
     derived,
     imported,
     is_passed,
+    name_of,
     some,
     unknown,
 )
@@ -60,6 +61,8 @@ def attribute(state: State, owner: Value, name: str, at: Place) -> Value:
     match owner:
         case Unknown() if isinstance(stored := state.stores.get(name), List | Dict):
             return derived(at, [], [stored])
+        case Imported(name="device") if name == "type":
+            return state.way.device
         case Imported():
             return imported(f"{owner.name}.{name}"[:200], at)
         case Unknown():
@@ -116,7 +119,12 @@ def set_attribute(state: State, owner: Value, name: str, value: Value, at: Place
             cell.value = owner.of.member(name)  # what it is if a branch skips this line
         state.memory.write(cell, value, at)
     elif isinstance(owner, Tensor):
-        state.memory.spoil(owner, at)
+        if name == "data":
+            set_item(state, owner, ..., value, at)
+        elif name not in ("grad", "requires_grad"):
+            state.memory.spoil(owner, at)
+    elif arrays.package_of(state, name_of(owner)):
+        switches.assign(state, f"{name_of(owner)}.{name}", value, at)
     else:
         gather(state, state.stores, name, value, at)
 

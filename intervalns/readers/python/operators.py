@@ -12,19 +12,20 @@ from intervalns.model.doubts import Place
 from intervalns.model.exact import MAX_DIGITS, exact
 from intervalns.model.schedule import MAX_ROWS
 from intervalns.operations import layout
+from intervalns.operations.cells import UNSET
 from intervalns.operations.spellings import Name, dtype_named
 from intervalns.operations.tensors import Scalar, Site, Tensor
 from intervalns.readers.python.memory import Memory, inside, same
 from intervalns.readers.python.values import (
+    CALLABLES,
     Dict,
     Endless,
     Entries,
-    Function,
     Imported,
     Inexact,
     Instance,
     List,
-    Partial,
+    Stream,
     Unknown,
     Value,
     name_of,
@@ -75,9 +76,15 @@ def entries(value: Value) -> Entries:
 def listed(value: Value, memory: Memory, most: int | None = None) -> tuple[Value, ...]:
     """The items that iterating over a value gives, or the first few of them."""
     if isinstance(value, Endless) and most is not None:
+        if value.started.value is not UNSET:
+            raise Inexact(cause="goes on with an iterator from where an earlier use left it")
+        memory.write(value.started, True, value.started.place)
         limited(most, memory.budget)
         return tuple(islice(chain(value.first, cycle(value.repeated)), most))
-    if isinstance(value, List):
+    if isinstance(value, Stream) and isinstance(items := inside(value), tuple):
+        memory.write(value, items[len(items[:most]) :], value.place)
+        value = items
+    elif isinstance(value, List):
         value = inside(value)
     elif isinstance(value, Dict):
         value = tuple(entries(value))
@@ -92,6 +99,11 @@ def listed(value: Value, memory: Memory, most: int | None = None) -> tuple[Value
     items = value[:most]
     limited(len(items[: MAX_ROWS + 1]), memory.budget)
     return tuple(items)
+
+
+def as_key(value: Value) -> Value:
+    """A dict knows an array by its identity."""
+    return id(value) if isinstance(value, Tensor) else value
 
 
 def plain(value: Value) -> Value:
@@ -109,7 +121,7 @@ def truth(value: Value) -> bool:
     value = plain(inside(value) if isinstance(value, List | Dict) else value)
     if value is None or isinstance(value, Scalar | str | tuple | range | dict | frozenset):
         return bool(value)
-    if isinstance(value, Function | Partial | Instance) or dtype_of(value):
+    if isinstance(value, CALLABLES) or dtype_of(value):
         return True
     raise Inexact(value)
 
@@ -169,6 +181,7 @@ def compare(op: ast.cmpop, left: Value, right: Value, memory: Memory) -> bool:
         case ast.In() | ast.NotIn():
             if isinstance(right, str) and isinstance(left, str):
                 return (left in right) == isinstance(op, ast.In)
+            left = as_key(left) if isinstance(right, Dict) else left
             found = any(_equal(left, item, memory) for item in listed(right, memory))
             if not found and isinstance(right, Dict) and right.group:
                 raise Inexact

@@ -20,7 +20,7 @@ from intervalns.readers.python.source import Source
 
 Owner = ast.Module | ast.FunctionDef | ast.AsyncFunctionDef
 
-_FOLDS = {"fori_loop", "scan", "while_loop"}
+_FOLDS = {"fori_loop", "scan", "while_loop", "reduce"}
 _NAMED = re.compile(
     r"(?i)newton|schul|polar|orthogonali[sz]|zero(?:th)?_?power|msign|(?:^|_)ns(?:\d|_|$)"
 )
@@ -42,6 +42,17 @@ class Part:
     @property
     def short(self) -> str:
         return self.name.rpartition(".")[2]
+
+    @cached_property
+    def assigned(self) -> dict[str, list[ast.expr]]:
+        """By name, the expressions that it is assigned, alone or with others."""
+        found: dict[str, list[ast.expr]] = {}
+        for node in self.nodes:
+            if isinstance(node, ast.Assign | ast.AugAssign):
+                for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+                    for each in getattr(target, "elts", [target]):
+                        found.setdefault(getattr(each, "id", ""), []).append(node.value)
+        return found
 
     @property
     def line(self) -> int:
@@ -131,7 +142,7 @@ class Outline:
             leading |= more
 
     @cached_property
-    def _imported(self) -> set[str]:
+    def imported(self) -> set[str]:
         statements = (node for part in self.parts.values() for node in part.nodes)
         return {
             (getattr(node, "module", None) or alias.name).partition(".")[0]
@@ -140,15 +151,40 @@ class Outline:
             for alias in node.names
         }
 
+    def set_elsewhere(self, part: Part) -> set[str]:
+        """The attributes that are assigned neither by a constructor nor by this function's calls."""
+        makers = [each for each in self.parts.values() if each.short.endswith("init__")]
+        own = {*makers, part}
+        own.update(self.helpers([node for each in own for node in each.nodes], iterating=True))
+        nodes = (node for each in self.parts.values() if each not in own for node in each.nodes)
+        return {
+            n.attr for n in nodes if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store)
+        }
+
+    def is_under_main(self, line: int) -> bool:
+        tests = (node for node in self.source.module.body if isinstance(node, ast.If))
+        mains = (node for node in tests if "__name__" in ast.unparse(node.test))
+        return any(node.lineno <= line <= (node.end_lineno or 0) for node in mains)
+
+    def first_loop(self, part: Part) -> int:
+        """Its line."""
+        return min((getattr(loop, "lineno", 1) for loop in self.loops.get(part, ())), default=1)
+
     def packages(self, backend: str) -> list[str]:
         """The frameworks that the file imports. Under Keras, an array is its backend's."""
-        imported = {backend, "numpy"} & {backend, *self._imported} if backend else self._imported
+        imported = {backend, "numpy"} & {backend, *self.imported} if backend else self.imported
         return [package for package in operations.FRAMEWORKS if package in imported]
 
+    def devices(self) -> list[str]:
+        """Those of torch that the file may treat apart. One nameless device if it asks for none."""
+        if not re.search(r"\bis_(?:cuda|cpu|mps|xla)\b|\.type\b(?!\()|autocast", self.source.text):
+            return [""]
+        return ["cuda", "cpu", *sorted(set(re.findall(r"(?:\b|is_)(mps|xla)\b", self.source.text)))]
+
     def keras_backends(self) -> list[str]:
-        """Those that Keras may run on. None unless the file uses its `ops`."""
-        if "keras" not in self._imported or not re.search(r"\bops\b", self.source.text):
-            return []
+        """Those that Keras may run on. One nameless backend unless the file uses its `ops`."""
+        if "keras" not in self.imported or not re.search(r"\bops\b", self.source.text):
+            return [""]
         for node in self.parts[self.source.module].nodes:
             match node:
                 case ast.Assign(
@@ -179,13 +215,15 @@ class Outline:
     def _iterates(self, part: Part, nodes: list[ast.AST]) -> bool:
         """Whether a loop takes products of what it carries from turn to turn."""
         folds = isinstance(nodes[0], ast.Call)  # its body is a function, perhaps a chosen one
-        if not folds and not carries(nodes[0]):
-            return False
         if any(each in self.loops for each in self.mentioned(nodes)):
             return False
         products = sum(map(is_product, self.with_helpers(part.nodes if folds else nodes)))
         body = [node for each in getattr(nodes[0], "body", []) for node in self.source.own(each)]
-        if uses_row(body, part.nodes) and (products or any(map(called, body))):  # or calls a kernel
+        if uses_row(body, part.nodes) and products:
+            return True
+        if not folds and not carries(nodes[0]):
+            return False
+        if uses_row(body, part.nodes) and any(map(called, body)):  # it may call a kernel
             return True
         if called(getattr(nodes[0], "iter", part.node)) == "range" and any(map(is_step, body)):
             return True

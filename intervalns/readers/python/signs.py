@@ -1,4 +1,4 @@
-"""What a piece of Python text looks like: a product, a norm, a step."""
+"""What a piece of Python text looks like: a product, a Gram matrix, a step."""
 
 import ast
 import re
@@ -8,7 +8,6 @@ from intervalns.readers.tables.shapes import names_table
 _PRODUCT = re.compile(r"(?:matmul|mm|bmm|addmm|baddbmm|dot|einsum|matrix_power)_?|\w*_mm|mm_\w*")
 _TRANSPOSE = re.compile(r"m?[TH]|t|adjoint|swapaxes|permute|\w*transpose\w*")
 _NEUTRAL = {"conj", "contiguous", "float", "clone"}
-_NORM = re.compile(r"(?i)\w*norm\w*|sum|amax|max|trace|mean")
 
 
 def called(node: ast.AST) -> str:
@@ -24,12 +23,6 @@ def is_product(node: ast.AST) -> bool:
     if isinstance(node, ast.BinOp | ast.AugAssign):
         return isinstance(node.op, ast.MatMult)
     return isinstance(node, ast.Call) and bool(_PRODUCT.fullmatch(called(node)))
-
-
-def is_norm(node: ast.AST) -> bool:
-    builtin = isinstance(node, ast.Call) and last_name(node.func) in ("max", "sum")
-    builtin = builtin and isinstance(getattr(node, "func", None), ast.Name)
-    return isinstance(node, ast.Call) and not builtin and bool(_NORM.fullmatch(called(node)))
 
 
 def _transposed(node: ast.AST) -> ast.expr | None:

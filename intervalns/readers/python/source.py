@@ -4,7 +4,7 @@ import ast
 import re
 import threading
 import warnings
-from functools import cache, cached_property
+from functools import cache
 
 from intervalns.model.errors import InputError
 from intervalns.readers.tables.budget import Budget
@@ -37,10 +37,6 @@ class Source:
         self.stored = cache(self._stored)
         self.has_effects = cache(self._has_effects)
         self.yields = cache(self._yields)
-
-    @cached_property
-    def withs(self) -> list[ast.With]:
-        return [node for node in ast.walk(self.module) if isinstance(node, ast.With)]
 
     def digits(self, node: ast.Constant) -> str:
         """A literal as it is written."""

@@ -18,6 +18,7 @@ from intervalns.readers.python.values import (
     Keywords,
     Partial,
     Scope,
+    Switch,
     Unknown,
     Value,
     failed,
@@ -68,7 +69,7 @@ class Watcher:
     def given_up(self, operands: list[Value]) -> None:
         """An operation on these is not followed."""
 
-    def entering(self, function: Function, arguments: Keywords, at: Place) -> Value | Unset:
+    def entering(self, frame: "Frame") -> Value | Unset:
         """The result of a call of the file's own function, if it is not to be followed."""
         return UNSET
 
@@ -87,9 +88,22 @@ class Jumps:
 
 
 class Frame(NamedTuple):
+    """A call that is under way. It began at the line `at`, within those `contexts`."""
+
     function: Function
     scope: Scope
     returns: Jumps
+    arguments: Keywords
+    at: Place
+    contexts: tuple[Switch, ...]
+
+
+class Way(NamedTuple):
+    """One way in which a file can run: Keras's backend, torch's device, and the open branches."""
+
+    backend: str = ""
+    device: str = ""
+    choices: tuple[tuple[Place, bool], ...] = ()
 
 
 class Turn(NamedTuple):
@@ -102,10 +116,10 @@ class Turn(NamedTuple):
 
 
 class State:
-    """One file's program, as it is being followed. Keras runs on the package `backend`."""
+    """One file's program, as it is being followed."""
 
-    def __init__(self, source: Source, memory: Memory, language: Language, backend: str) -> None:
-        self.source, self.memory, self.backend = source, memory, backend
+    def __init__(self, source: Source, memory: Memory, language: Language, way: Way) -> None:
+        self.source, self.memory, self.way = source, memory, way
         self.value = partial(language.evaluate, self)
         self.run = partial(language.run, self)
         self.apply = partial(language.apply, self)
@@ -121,20 +135,18 @@ class State:
         """By name, what the file gives to the fields of its configurations."""
         self.stores = Scope("")
         """By name, what is stored under a key or an attribute of some unknown object."""
-        self.default_dtypes = Scope("")
-        """By package, what the file has set."""
-        self.compared: set[int] = set()
-        """The whole numbers that the code compares, which may be sizes."""
+        self.switches = Scope("")
+        """By name, the global settings that the file has changed."""
+        self.contexts: tuple[Switch, ...] = ()
+        """Those that are changed for the present block or call."""
         self.applied: set[str] = set()
         """The packages whose own functions have been given the traced matrix."""
-        self.on_data: Doubt | None = None
-        """The first branch that depends on the numbers in the traced matrix."""
 
     def restart(self, version: Version, watcher: Watcher, budget: Budget) -> None:
         """Go to an earlier or later moment of the program, with nothing noted yet."""
         self.memory.go_to(version)
-        self.memory.budget, self.memory.tracing, self.memory.narrowed = budget, False, set()
-        self.watcher, self.compared, self.applied, self.on_data = watcher, set(), set(), None
+        self.memory.budget, self.memory.tracing = budget, False
+        self.watcher, self.applied, self.contexts = watcher, set(), ()
 
     def at(self, node: ast.expr | ast.stmt | ast.pattern | ast.arg) -> Place:
         return Place(self.source.file, node.lineno)
@@ -165,9 +177,10 @@ class State:
         truth = self.truth(test, at)
         if not isinstance(truth, Unknown):
             return yes() if truth else no()
+        if (choice := dict(self.way.choices).get(at)) is not None and not truth.of_matrix:
+            return yes() if choice else no()
         if truth.of_matrix:
             doubt = Doubt("data", at, "has a branch that depends on the numbers in the matrix")
-            self.on_data = self.on_data or doubt
             return self.fork(Unknown(doubt, of_matrix=True), yes, no)
         cause = "has a branch that the file alone does not decide"
         return self.fork(unknown(at, cause, "branch", truth.passed), yes, no)

@@ -8,7 +8,7 @@ from functools import partial
 from intervalns.model.doubts import Place
 from intervalns.operations.cells import UNSET
 from intervalns.operations.tensors import Storage, Tensor
-from intervalns.readers.python import arrays, calls, expressions, names, operators
+from intervalns.readers.python import arrays, calls, expressions, names, operators, switches
 from intervalns.readers.python.assignments import any_item, assign, require_short
 from intervalns.readers.python.memory import Stop, inside, same
 from intervalns.readers.python.state import FAILURES, Call, Jumps, State, Turn
@@ -78,18 +78,14 @@ def _statement(state: State, node: ast.stmt) -> None:
         case ast.Assert(test):
             state.branch(value(test), at, lambda: None, partial(_raise, at))
         case ast.FunctionDef() | ast.AsyncFunctionDef():
-            names.bind(state, node.name, calls.define(state, node), at)
+            names.bind(state, node.name, calls.decorated(state, node), at)
         case ast.ClassDef():
             names.bind(state, node.name, _define_class(state, node), at)
         case ast.Import(aliases) | ast.ImportFrom(names=aliases):
             for alias in aliases:
                 _import(state, getattr(node, "module", None) or "", alias, at)
         case ast.With(items, body) | ast.AsyncWith(items, body):
-            for item in items:
-                result = derived(at, [], [value(item.context_expr)])
-                if item.optional_vars:
-                    assign(state, item.optional_vars, result, at)
-            run(state, body)
+            _with(state, items, body)
         case ast.Try() | ast.TryStar():
             bodies = [node.body + node.orelse, *(each.body for each in node.handlers)]
             why = unknown(at, "has a `try` that may or may not fail", "branch")
@@ -106,6 +102,19 @@ def _statement(state: State, node: ast.stmt) -> None:
         case ast.Global(declared) | ast.Nonlocal(declared):
             for name in declared:
                 state.declared[name] = _home(state, name, isinstance(node, ast.Global))
+
+
+def _with(state: State, items: list[ast.withitem], body: list[ast.stmt]) -> None:
+    outer = state.contexts
+    try:
+        for item in items:
+            manager, at = state.value(item.context_expr), state.at(item.context_expr)
+            state.contexts += (switches.of(manager, ast.unparse(item.context_expr), at),)
+            if item.optional_vars:
+                assign(state, item.optional_vars, derived(at, [], [manager]), at)
+        run(state, body)
+    finally:
+        state.contexts = outer
 
 
 def _raise(at: Place) -> None:

@@ -35,6 +35,10 @@ class List(Cell["Value"]):
     """Its value is a tuple, or unknown."""
 
 
+class Stream(List):
+    """A generator, or what `zip` and `map` give. It holds the items that are left."""
+
+
 class Dict(Cell["Value"]):
     """Its value is `Entries`, or unknown. `lines` has the line of each key.
 
@@ -74,6 +78,15 @@ class Endless:
 
     first: tuple[Value, ...]
     repeated: tuple[Value, ...]
+    started: Variable = field(default_factory=Variable)
+
+
+@dataclass(frozen=True, eq=False)
+class Switch:
+    """A context manager or a decorator that gives a setting this value. With no name, it is idle."""
+
+    name: str = ""
+    value: Value = None
 
 
 @dataclass(eq=False)
@@ -123,12 +136,18 @@ class Class(Scope):
 
 @dataclass(eq=False, kw_only=True)
 class Instance(Scope):
+    """`made_with` has the arguments and the keywords that its class was called with."""
+
     of: Class
+    made_with: tuple[list[Value], Keywords] | None = None
 
 
 @dataclass(eq=False)
 class Function:
-    """A function of the file. `decorators` are as written, and `owner` is a method's class."""
+    """A function of the file. `decorators` are as written, and `owner` is a method's class.
+
+    Its decorators set some `switches` around it, or put a `wrapper` in its place.
+    """
 
     node: Definition
     name: str
@@ -137,6 +156,8 @@ class Function:
     defaults: Keywords
     decorators: list[str]
     owner: Class | None
+    switches: tuple[Switch, ...] = ()
+    wrapper: Value = None
 
     @property
     def parameters(self) -> list[ast.arg]:
@@ -185,13 +206,9 @@ class Unknown:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Imported(Unknown):
-    """Something built in or from another module, by its full name.
-
-    A dtype is `chosen_at` a line if that has a branch, and this is the narrowest of its choices.
-    """
+    """Something built in or from another module, by its full name."""
 
     name: str
-    chosen_at: Place | None = None
 
 
 class Namespace(Unknown):
@@ -212,8 +229,11 @@ class MadeFrom:
 Value: TypeAlias = (
     Key | Fraction | range | frozenset[int] | EllipsisType | Slice | tuple["Value", ...] | Entries
     | List | Dict | Endless | Tensor | Scope | Function | Partial | Method | Super | Unknown
-    | MadeFrom
+    | MadeFrom | Switch
 )  # fmt: skip
+
+
+CALLABLES = Function | Partial | Instance
 
 
 class Inexact(Exception):

@@ -5,17 +5,18 @@ It finds the calls of the functions that iterate, and the values that may be tab
 
 import ast
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
+from typing import NamedTuple
 
 from intervalns.model.doubts import Place
-from intervalns.operations.cells import UNSET, Unset, Version
+from intervalns.operations.cells import UNSET, Unset
+from intervalns.readers.conditions import conditions
 from intervalns.readers.python import calls, interpreter
 from intervalns.readers.python.memory import Stop, same
 from intervalns.readers.python.outline import Outline, Part
 from intervalns.readers.python.signs import last_name
-from intervalns.readers.python.state import Call, State
+from intervalns.readers.python.stand_ins import Roles
+from intervalns.readers.python.state import Call, Frame, State
 from intervalns.readers.python.tables import TableFinder
 from intervalns.readers.python.values import (
     Class,
@@ -43,20 +44,28 @@ _INSTANCES = 8
 Root = tuple[Function, Instance | None]
 
 
-@dataclass(eq=False)
-class Start:
-    """A call as it starts, or with no function the module. `called_at` is the caller's line."""
+class Start(NamedTuple):
+    """A call as it starts: its frame, after those of its callers. The module has no frame."""
 
-    place: Place
-    version: Version
-    function: Function | None = None
-    arguments: Keywords = field(default_factory=dict)
-    called_at: Place | None = None
-    callers: Sequence[ast.AST] = ()
+    frames: tuple[Frame, ...]
     dormant: bool = False
-    """Whether it starts from a function that the file mentions but, as set up, never calls."""
-    assumed: Sequence[str] = ()
-    """The parameters that have their defaults because the caller only hands them on."""
+    """Whether it may never run: it starts from a function that is only mentioned, or a base class."""
+
+    @property
+    def called_at(self) -> Place | None:
+        """The caller's line, if the file has the caller."""
+        is_called = self.frames and self.frames[-1].at != self.frames[-1].function.place
+        return self.frames[-1].at if is_called else None
+
+    @property
+    def callers(self) -> list[ast.AST]:
+        return [frame.function.node for frame in self.frames[:-1]]
+
+    @property
+    def instances(self) -> list[Instance]:
+        """Those whose methods these calls are."""
+        firsts = (next(iter(frame.arguments.values()), None) for frame in self.frames)
+        return [each for each in firsts if isinstance(each, Instance)]
 
 
 class Walk(TableFinder):
@@ -66,7 +75,7 @@ class Walk(TableFinder):
         super().__init__(state)
         self.outline, self.state, state.watcher = outline, state, self
         self.starts: dict[ast.AST, list[Start]] = {part.node: [] for part in watched}
-        self._leading = outline.leading_to(watched)
+        self.leading = outline.leading_to(watched)
         self._functions: dict[ast.AST, Function] = {}
         self._instances: dict[Class, list[tuple[Instance, Variable]]] = {}
         self._entered: set[tuple[Definition, Instance | None]] = set()
@@ -74,18 +83,26 @@ class Walk(TableFinder):
         """Those that the file makes, as long as it has not called them."""
         self._calls: Counter[Definition] = Counter()
         self._fruitful: set[Definition] = set()
-        self._outside = self._dormant = False
-        self.starts[outline.source.module] = [
-            Start(Place(outline.source.file, 1), state.memory.now)
-        ]
+        self._classes: list[Class] = []
+        self._dormant, self.beginning = False, state.memory.now
+        self.starts[outline.source.module] = [Start(())]
+        self.roles = Roles(outline)
+        self.conditions = conditions(ast.walk(outline.source.module), outline.source.file)
+        self.anchors = {loop for loops in outline.loops.values() for loop in loops}
         self._walk()
         self.end = state.memory.now
+
+    @cached_property
+    def watched(self) -> set[ast.AST]:
+        """The nodes that a tracer looks at."""
+        parts = (part for each in self.conditions.values() for part in each.parts)
+        return {*self.anchors, *self.roles.of, *self.roles.training, *self.conditions, *parts}
 
     def _walk(self) -> None:
         interpreter.run_module(self.state)
         before = {node: len(starts) for node, starts in self.starts.items()}
         telling = []
-        while root := self._next_root():
+        while root := self._next_root() or self._root_of_unused_class():
             known = sum(map(len, self.starts.values()))
             self._call_from_outside(*root)
             if known < sum(map(len, self.starts.values())):
@@ -111,14 +128,16 @@ class Walk(TableFinder):
         waiting: list[Root] = []
         for node, function in self._functions.items():
             instances: list[Instance | None] = [None]
-            if function.owner and node in self._leading:
-                instances = [*self._living(function.owner)] or instances
+            if function.owner and node in self.leading:
+                name, own = getattr(node, "name", ""), function.wrapper or function
+                heirs = [x for x in self._living(function.owner) if x.of.member(name) is own]
+                instances = [*heirs] or instances
             waiting += [(function, each) for each in instances if (node, each) not in self._entered]
         self.state.memory.budget.spend(len(self._functions) // 8)
         if not waiting:
             return None
         root, seen = waiting[0], set()
-        while root[0].node in self._leading or root[0].owner:
+        while root[0].node in self.leading or root[0].owner:
             seen.add(root[0].node)
             names = {getattr(root[0].node, "name", ""), root[0].owner and root[0].owner.name}
             others = (other for other in waiting if other[0].node not in seen)
@@ -126,6 +145,16 @@ class Walk(TableFinder):
                 break
             root = caller
         return root
+
+    def _root_of_unused_class(self) -> Root | None:
+        """A class that the file never calls may still have other settings than its base."""
+        while self._classes:
+            of = self._classes.pop()
+            inherited = (value for each in of.lineage() for value in each.values().values())
+            leads = any(getattr(each, "node", None) in self.leading for each in inherited)
+            if leads and all(each.of is not of for each in self._living(of)):
+                self.state.maybe(unknown(at := Place("", 0)), partial(self._construct, of, at))
+        return self._next_root()
 
     def _mentions(self, function: Function) -> set[str]:
         part = self.outline.parts.get(function.node)
@@ -135,9 +164,10 @@ class Walk(TableFinder):
         self._entered.add((function.node, instance))
         name = "" if function.owner else getattr(function.node, "name", "")
         self._dormant = any(name in part.mentions for part in self.outline.parts.values())
+        if instance:
+            self._dormant = any(instance.of in each.lineage()[1:] for each in self._instances)
         why = unknown(function.place, "starts a function that may change it")
         self.state.maybe(why, partial(self._call_with_defaults, function, instance))
-        self._outside = False
 
     def _call_with_defaults(self, function: Function, instance: Instance | None) -> None:
         at, owner = function.place, function.owner
@@ -149,14 +179,12 @@ class Walk(TableFinder):
                 self._construct(owner, at)
                 return
             args = [instance or next(iter(self._living(owner)), None) or self._construct(owner, at)]
-        self._outside = True
-        self.state.apply(Call(function, args, {}, at))
+        self.state.apply(Call(function.wrapper or function, args, {}, at))
 
     def _construct(self, of: Class, at: Place) -> Instance:
         """With the defaults; or if it refuses those, with something for each that is None."""
         before, initialiser = self.state.memory.now, of.member("__init__")
         try:
-            self._outside = True
             return calls.instantiate(self.state, of, Call(of, [], {}, at))
         except Stop:
             self.state.memory.go_to(before)
@@ -175,6 +203,8 @@ class Walk(TableFinder):
                 self._functions[thing.node] = thing
         elif isinstance(thing, Partial):
             self._partials[thing] = at
+        elif isinstance(thing, Class):
+            self._classes.append(thing)
         elif isinstance(thing, Instance):
             self.state.memory.write(alive := Variable(), None, at)
             for each in thing.of.lineage():
@@ -203,34 +233,37 @@ class Walk(TableFinder):
                         first = () if "staticmethod" in method.decorators else (instance,)
                         self._maybe_call(call._replace(callee=Partial(method, first)))
 
-    def entering(self, function: Function, arguments: Keywords, at: Place) -> Value | Unset:
-        node, first = function.node, next(iter(arguments.values()), None)
-        outside, self._outside = self._outside, False
+    def entering(self, frame: Frame) -> Value | Unset:
+        node, arguments, at = frame.function.node, frame.arguments, frame.at
+        first = next(iter(arguments.values()), None)
         self._entered |= {(node, None), (node, first if isinstance(first, Instance) else None)}
         if node in self.starts:
-            self._record(function, arguments, None if outside else at)
-        if sum(frame.function.node is node for frame in self.state.frames) > 1:
+            self._record(Start((*self.state.frames, frame), self._dormant))
+        if sum(each.function.node is node for each in self.state.frames) > 1:
             return unknown(at, "calls a function within itself")
         self._calls[node] += 1
-        matters = node in self._leading or node in self._fruitful or isinstance(node, ast.Lambda)
+        matters = node in self.leading or node in self._fruitful or isinstance(node, ast.Lambda)
         if matters or self._calls[node] <= _FRUITLESS_CALLS or self.state.source.has_effects(node):
             return UNSET
-        given_table = any(isinstance(value, List | tuple) for value in arguments.values())
-        return UNSET if given_table else derived(at, arguments.values())
+        is_given_more = any(isinstance(x, Function | List | tuple) for x in arguments.values())
+        is_wrapper = frame.function.scope.parent is not None
+        return UNSET if is_given_more or is_wrapper else derived(at, arguments.values())
 
-    def _record(self, function: Function, arguments: Keywords, at: Place | None) -> None:
-        starts = self.starts[function.node]
-        callers = [frame.function.node for frame in self.state.frames]
-        repeats = [each for each in starts if (each.called_at, each.callers) == (at, callers)]
-        for start in repeats[1:]:  # the first turn of a loop may see another state than the rest
-            pairs = zip(start.arguments.values(), arguments.values(), strict=False)
-            if all(same(a, b) or type(a) is type(b) is Unknown for a, b in pairs):
+    def _record(self, start: Start) -> None:
+        frame = start.frames[-1]
+        starts, path = self.starts[frame.function.node], [each.at for each in start.frames]
+        repeats = [each for each in starts if [frame.at for frame in each.frames] == path]
+        for earlier in repeats[1:]:  # the first turn of a loop may see another state than the rest
+            pairs = zip(
+                earlier.frames[-1].arguments.values(), frame.arguments.values(), strict=False
+            )
+            is_alike = all(same(a, b) or type(a) is type(b) is Unknown for a, b in pairs)
+            if is_alike and earlier.instances == start.instances:
                 return
         if len(starts) == MAX_CALLS:
-            cause = f"is past the limit of {MAX_CALLS} different calls"
-            arguments = dict.fromkeys(arguments, unknown(at or function.place, cause, "limit"))
-        if len(starts) <= MAX_CALLS:
-            now = self.state.memory.now
-            starts.append(
-                Start(function.place, now, function, arguments, at, callers, self._dormant)
+            too_many = unknown(
+                frame.at, f"is past the limit of {MAX_CALLS} different calls", "limit"
             )
+            start = Start((frame._replace(arguments=dict.fromkeys(frame.arguments, too_many)),))
+        if len(starts) <= MAX_CALLS:
+            starts.append(start)

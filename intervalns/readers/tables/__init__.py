@@ -16,7 +16,7 @@ MAX_MIB = 2
 MAX_JSON_MIB = 16  # the largest certificate, and a notebook with its pictures
 
 
-def read_file(path: str, name: str | None, steps: int | None) -> Found:
+def read_file(path: str, name: str | None, steps: int | None, callers: bool = False) -> Found:
     """The iteration or table of that name in the file, or the only one there."""
     kind = Path(path).suffix.lower()
     try:
@@ -25,7 +25,7 @@ def read_file(path: str, name: str | None, steps: int | None) -> Found:
             return Found(choose(_survey(text, kind), path, name))
         from intervalns.readers import python
 
-        return python.read(code, path, name, steps)
+        return python.read(code, path, name, steps, callers)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except RecursionError:
