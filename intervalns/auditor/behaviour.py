@@ -8,7 +8,7 @@ from functools import cached_property
 from intervalns.auditor import remedies
 from intervalns.auditor.remedies import COMFORT, REDESIGN
 from intervalns.model.claims import BandClaim
-from intervalns.model.exact import contains, deviation, interval_text, outward, text
+from intervalns.model.exact import contains, deviation, down, interval_text, outward, text, up
 from intervalns.model.messages import count
 from intervalns.readers import options
 from intervalns.render.words import kernel_text, percent, witness_text
@@ -25,9 +25,13 @@ ROUNDING = {"bf16": Fraction(1, 2**8), "fp16": Fraction(1, 2**11), "fp32": Fract
 MUCH_WORSE = Fraction(1, 10)
 """A rise in delta that is worth reporting."""
 
-_ORDINARY, _HOPELESS = Fraction(3, 100), Fraction(15, 100)
-"""The singular values of a normalised matrix of 1,000 rows, and of 50, are about these or less."""
+_ORDINARY: list[tuple[Severity, int, Fraction]] = [
+    ("error", 100, Fraction(15, 100)),
+    ("warning", 2500, Fraction(3, 100)),
+]
+"""The squares sum to 1, so a matrix of so many rows has most singular values below this."""
 
+_NEAR_ONE = Fraction(68, 100)
 _HALF = Fraction(1, 2)
 _BOUNDED = -SAFE[1], SAFE[1]
 
@@ -70,7 +74,7 @@ class Behaviour:
         if fault := self._extra_steps() or _does_not_orthogonalise(profile, self._bulk):
             yield fault
         elif profile.headroom is not None:
-            yield from _small_inputs(profile, real)
+            yield from _too_few_steps(profile) or _small_inputs(profile, real)
 
     @cached_property
     def _bulk(self) -> Bound | Witness:
@@ -230,6 +234,24 @@ def _does_not_orthogonalise(profile: Profile, bulk: Bound | Witness) -> Finding 
     return Finding("no-effect", "error", message, remedy, band.min_at)
 
 
+def _too_few_steps(profile: Profile) -> list[Finding]:
+    """Whether all the singular values of an ordinary matrix end far below 1."""
+    for severity, rows, share in _ORDINARY:
+        sigma = share * profile.sigma[1]
+        if sigma < profile.sigma[0] or (profile.served and profile.served.sigma <= sigma):
+            continue
+        band = band_or_witness(profile.schedule, (Fraction(0), sigma))
+        if isinstance(band, Bound) and band.claim.band[1] < _NEAR_ONE:
+            message = (
+                f"singular values up to {text(down(sigma, 3))} end below "
+                f"{text(up(band.claim.band[1], 3))}, and a matrix of {rows} rows and Frobenius "
+                "norm 1 has most of its own there"
+            )
+            remedy = f"take more steps, or use {_design(profile.sigma[0], '0.32')}"
+            return [Finding("too-few-steps", severity, message, remedy, sigma)]
+    return []
+
+
 def _small_inputs(profile: Profile, real: Bound) -> Iterator[Finding]:
     served, (low, top) = profile.served, profile.sigma
     if served is None:
@@ -244,9 +266,4 @@ def _small_inputs(profile: Profile, real: Bound) -> Iterator[Finding]:
         if sigma is not None:
             message += f". For example, {text(sigma)} ends at about {float(value):.4g}"
         remedy = f"if such small values matter, use {_design(low, '0.32')}"
-        if served.sigma > _ORDINARY * top:
-            message += ". Most of a gradient's singular values are smaller than that"
-            severity: Severity = "error" if served.sigma > _HOPELESS * top else "warning"
-            yield Finding("too-few-steps", severity, message, "take more steps", sigma)
-        else:
-            yield Finding("unserved", "note", message, remedy, sigma)
+        yield Finding("unserved", "note", message, remedy, sigma)

@@ -1,4 +1,4 @@
-"""A user's code, run through its graphs. A path that only large matrices take is run on a corner."""
+"""A user's code, run through its graphs. A path for large matrices is run on a corner."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -32,7 +32,7 @@ def starts(call: Iteration, matrices: Array) -> Array:
 
 def ends(call: Iteration, matrices: Array) -> Array:
     """What leaves the last step, before any scaling of the result."""
-    results = evaluate(call.trace, matrices, call.end)
+    results = evaluate(call.trace, matrices, call.end) * (-1 if call.negated else 1)
     return (results.mT if call.transposed else results).reshape(matrices.shape)
 
 

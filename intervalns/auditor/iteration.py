@@ -10,7 +10,6 @@ from intervalns.auditor import emulation, surroundings
 from intervalns.auditor.steps import Steps
 from intervalns.auditor.table import Request
 from intervalns.graph.iteration import Iteration, iteration_of
-from intervalns.graph.nodes import Code
 from intervalns.graph.sides import NotAnIteration
 from intervalns.model.doubts import Doubt, Unreadable, unreadable
 from intervalns.model.errors import IntervalnsError
@@ -28,9 +27,8 @@ def audit_iteration(reading: Reading, subject: Subject, request: Request) -> Aud
     findings, doubts = [*surroundings.arguments(reading)], [reading.doubt]
     for trace, reason in reading.others:
         finding = surroundings.no_steps(trace)
-        findings += filter(
-            None, [finding or surroundings.not_followed(trace, reason, request.sigma_max)]
-        )
+        if finding := finding or surroundings.not_followed(trace, reason, request.sigma_max):
+            findings.append(finding)
         doubts.append(_doubt(reason))
     calls = sorted(reading.iterations, key=lambda call: call.trace.input.dtype != "fp32")
     if any(len(call.rows) > MAX_STEPS for call in calls):
@@ -45,10 +43,8 @@ def audit_iteration(reading: Reading, subject: Subject, request: Request) -> Aud
             top, norms, around = _around_steps(reading, calls, request)
             findings += [*around, *surroundings.not_covered(reading.iterations)]
             high = max(filter(None, (top, request.sigma_max)), default=Fraction(1))
-            shrunk = (
-                request.sigma_max is None and high < request.sigma_min
-            )  # all it lets in is tiny
-            sigma = options.input_range(request.sigma_min * (high if shrunk else 1), high)
+            all_tiny = request.sigma_max is None and high < request.sigma_min
+            sigma = options.input_range(request.sigma_min * (high if all_tiny else 1), high)
         for group in sorted(groups.values(), key=lambda group: -max(map(_size, group))):
             audits.append(steps := Steps(reading.code, group, sigma, top is not None, request))
             # With no bound on the inputs, running would only show that again.
@@ -97,21 +93,24 @@ def _around_steps(
     Raises `Unreadable` if the normalisation can be shown neither sound nor unsound.
     """
     small = [*filter(None, map(emulation.runnable, calls))]
-    stacks = [call for call in (*small, *reading.batches) if len(call.trace.input.shape) > 2]
+    unasked = filter(None, map(emulation.runnable, reading.batches))
+    stacks = [call for call in (*small, *unasked) if len(call.trace.input.shape) > 2]
     found = [*map(surroundings.batches, stacks), *(surroundings.no_steps(x.trace) for x in calls)]
-    if wrong := [
-        each for each in found if each and (each.code, each.severity) == ("batch", "error")
-    ]:
-        return max(filter(None, (x.greatest for x in calls)), default=None), None, wrong
-    tiny = [x for shape in ((1, 1), (2, 2)) for x in emulation.tiny(reading.code, small, shape)]
+    wrong = [each for each in found if each and (each.code, each.severity) == ("batch", "error")]
+    if wrong and (top := _greatest([call for call in calls if len(call.trace.input.shape) == 2])):
+        return top, None, wrong
+    found = [each for each in found if each not in wrong or _greatest(calls)]
+    # torch takes the norm of a lone entry without squaring it, so that shows no lost square.
+    lone, tiny = ([*emulation.tiny(reading.code, small, shape)] for shape in ((1, 1), (2, 2)))
     top, norms = _greatest(calls), None
     if top is not None:
         norms = surroundings.norms(small[0])
-        lost = surroundings.not_finite(small, tiny) or surroundings.gets_through([*tiny, *small])
+        lost = surroundings.not_finite([*lone, *tiny, *small])
+        lost = lost or surroundings.gets_through([*tiny, *small])
         lost = lost or next(filter(None, map(surroundings.at_real_size, calls)), None)
         found += [lost] if lost or not norms else surroundings.narrow_norms(norms, small[0])
     elif request.sigma_max is None:
-        open_ = [replace(x, greatest=None) for x in (*tiny, *small, *_middling(reading.code))]
+        open_ = [replace(x, greatest=None) for x in (*lone, *tiny, *small, *_middling(reading))]
         if (through := surroundings.gets_through(open_)) is None:
             cause = "has a step whose input has no known bound on its singular values"
             remedy = "if you know one, give it as `sigma_max`"
@@ -120,17 +119,17 @@ def _around_steps(
     return top, norms, [*filter(None, found)]
 
 
-def _middling(code: Code) -> list[Iteration]:
+def _middling(reading: Reading) -> list[Iteration]:
     """A bound that grows with the size shows only on a larger matrix."""
     with suppress(IntervalnsError):
-        return [iteration_of(code.trace((128, 128), "fp32", set()))]
+        return [iteration_of(reading.code.trace((128, 128), "fp32", set()))]
     return []
 
 
 def _greatest(iterations: Sequence[Iteration]) -> Fraction | None:
     """The greatest singular value that reaches the first step. One that grows with size is none."""
     bounds = [each.greatest for each in iterations if each.greatest is not None]
-    if len(bounds) < len(iterations):
+    if len(bounds) < len(iterations) or not bounds:
         return None
     grows = max(bounds) > 2 * min(bounds) and max(iterations, key=_size).greatest != min(bounds)
     return None if grows else max(bounds)

@@ -46,9 +46,7 @@ def audit_live(
         result = measured.audit_measured(code, error.doubt, named, request)
     else:
         result = audit_code(code, subject, request, {"safety": naming.get("safety")})
-        if (
-            result.doubt and result.verdict == "undecided"
-        ):  # a doubt about its graph is one that small matrices cannot settle
+        if result.doubt and result.verdict == "undecided":
             result = measured.failed(code, result, result.doubt, request)
     if result.profile and result.scope == "iteration":
         result = _with(result, _other_rows(result.profile.schedule, named, steps))

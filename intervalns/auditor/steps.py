@@ -142,7 +142,8 @@ class Steps:
             wider = dict.fromkeys(("bf16", "fp16", "fp32"), dtype)
             stages = [Stage(rewritten(program, wider), row) for program, row in call.stages]
             if _survive(stages, self.profile.sigma[1], dtype, call.trace.flushes):
-                return f"normalise in float32, and run the steps and their products in {DTYPE_NAMES[dtype]}"
+                name = DTYPE_NAMES[dtype]
+                return f"normalise in float32, and run the steps and their products in {name}"
         return None
 
     def _survives(self, schedule: Schedule, norm: Fraction) -> bool:

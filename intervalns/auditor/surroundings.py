@@ -21,7 +21,7 @@ from intervalns.dense.evaluator import (
     spectral_norms,
 )
 from intervalns.graph.iteration import Iteration
-from intervalns.graph.nodes import PRODUCTS, Node, Trace, ancestors
+from intervalns.graph.nodes import PRODUCTS, Node, Trace, ancestors, signature
 from intervalns.graph.sides import NotAnIteration
 from intervalns.model.doubts import Place, Unreadable
 from intervalns.model.messages import shape_text
@@ -122,11 +122,17 @@ def gets_through(calls: Sequence[Iteration]) -> Finding | None:
     return _error("normalisation", fault, failure, remedy, place)
 
 
-def not_finite(calls: Sequence[Iteration], tiny: Sequence[Iteration]) -> Finding | None:
+def not_finite(calls: Sequence[Iteration]) -> Finding | None:
     """A zero, tiny or large input that is lost before the first step, or after the last."""
-    found = search([*tiny, *calls], samples.extremes, starts, probes.not_finite)
-    later = (call for call in calls if call.end is not call.trace.output)
-    if (found := found or search(later, samples.extremes, outputs, probes.not_finite)) is None:
+    found = search(calls, samples.extremes, starts, probes.not_finite)
+    later = {
+        (signature(call.trace.output), prod(call.trace.given) == 1): call
+        for call in calls
+        if call.end is not call.trace.output
+    }
+    for kinds in (samples.extremes, samples.normal):
+        found = found or search(later.values(), kinds, outputs, probes.not_finite)
+    if found is None:
         return None
     call, failure = found
     culprit = first_not_finite(call.trace, failure.matrix)

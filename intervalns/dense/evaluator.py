@@ -191,7 +191,8 @@ def evaluate(trace: Trace, matrices: Array, node: Node | None = None) -> Array:
     target = node or trace.output
     [(_, value)] = deque(_values(trace, matrices, target), maxlen=1)
     stack = matrices.shape[: matrices.ndim - len(trace.input.shape)]
-    return value.astype(np.float64).reshape((*stack, *target.shape))
+    stacked = np.broadcast_to(value, (prod(stack), *value.shape[1:]))
+    return stacked.astype(np.float64).reshape((*stack, *target.shape))
 
 
 def first_not_finite(trace: Trace, matrix: Array) -> Node | None:
@@ -259,7 +260,7 @@ def _node(node: Node, operands: list[Array]) -> Array:
     match node.op:
         case "input" | "number":
             result = np.array(float(node.value))
-        case "earlier":
+        case "other":
             result = operands[0]
         case "identity":
             result = np.eye(node.shape[0])

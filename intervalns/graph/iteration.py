@@ -6,7 +6,7 @@ cuts is one step or, in the Gram form, the steps from one restart to the next.
 
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import takewhile
 from math import prod
 from typing import cast
@@ -38,15 +38,15 @@ class Iteration:
 
     `start` enters the first step, and has no singular value above `greatest`, if that is known.
     `normalised_at` is the line that last divides by a norm. `end` leaves the last step, and may be
-    `transposed`. The result is `end` times `scale`, unless the line `rescaled_at` also scales it
-    by something that depends on the data, or does other work on it. If the steps round otherwise than their stages do,
-    `other_rounding` says where and how.
+    `transposed` or `negated`. The result is `end` times `scale`, unless the line `rescaled_at` does
+    other work on it. If the steps round otherwise than their stages do, `other_rounding` says how.
     """
 
     trace: Trace
     start: Node
     end: Node
     transposed: bool
+    negated: bool
     rows: tuple[Row, ...]
     stages: tuple[Stage, ...]
     places: tuple[Place, ...]
@@ -82,14 +82,12 @@ def iteration_of(trace: Trace) -> Iteration:
     rows: list[Row] = []
     stages: list[Stage] = []
     places: list[Place] = []
-    rows_of = cache(rows_of_stage)
     for head, core, tail in zip(heads, cores, tails, strict=True):
         stage = _stage([*head, *core, *tail], known, reused, trace.flushes)
-        try:
-            applied = rows_of(stage)
-        except NotRows as reason:
-            cause = f"has a step that cannot be followed: {reason}"
-            raise unreadable("form", core[-1].place, cause) from None
+        if isinstance(applied := _rows(stage), NotRows):
+            raise unreadable(
+                "form", core[-1].place, f"has a step that cannot be followed: {applied}"
+            )
         rows += applied
         stages += [*[Stage((), ())] * (len(applied) - 1), stage]
         places += [core[-1].place] * len(applied)
@@ -98,6 +96,7 @@ def iteration_of(trace: Trace) -> Iteration:
         start,
         end,
         known[end] != INPUT,
+        (monomial := rules.monomial(start)) is not None and monomial.coefficient < 0,
         tuple(rows),
         tuple(stages),
         tuple(places),
@@ -107,6 +106,14 @@ def iteration_of(trace: Trace) -> Iteration:
         next((node.place for node in (*rescaling, *later)), None),
         _other_rounding(start, end, reused),
     )
+
+
+@lru_cache(maxsize=256)
+def _rows(stage: Stage) -> list[Row] | NotRows:
+    try:
+        return rows_of_stage(stage)
+    except NotRows as reason:
+        return reason
 
 
 def _other_rounding(start: Node, end: Node, reused: dict[Node, Node]) -> Doubt | None:
@@ -257,7 +264,7 @@ def _shared(
     heads = [before[len(outside) :], *(link[closing:] for link in between)]
     tails = [link[:closing] for link in (*between, after)]
     # A change of sign belongs in the rows, where it is judged.
-    if prod(map(rules.factor, outside)) <= 0:
+    if is_whole and prod(map(rules.factor, outside)) <= 0:
         heads[0] = before
     if is_whole and prod(map(rules.factor, after[closing:])) <= 0:
         tails[-1] = after

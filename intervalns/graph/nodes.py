@@ -19,10 +19,10 @@ Entrywise = Literal["add", "subtract", "multiply", "divide", "maximum"]
 Reduction = Literal["sum", "max", "norm", "spectral-norm", "trace"]
 """`norm` is the root of the sum of squares. The last two take the last two axes."""
 Op = Literal[
-    "input", "earlier", "number", "table", "identity", "cast", "transpose", "permute", "reshape",
+    "input", "other", "number", "table", "identity", "cast", "transpose", "permute", "reshape",
     "abs", "power", "matmul", "addmm", "diagonal", "singular-values", Entrywise, Reduction,
 ]  # fmt: skip
-"""`earlier` is the input of an earlier call. When a graph is run, it is its operand."""
+"""`other` is a gradient that is not the input. When a graph is run, it is the input too."""
 PRODUCTS = "matmul", "addmm"
 Device = Literal["cpu", "gpu", "tpu"]
 Shortcuts = tuple[tuple[Device, Literal["tf32", "bf16"]], ...]
@@ -38,8 +38,9 @@ class Node:
     """One result. It is computed in float32, or for fp64 in that, and rounded once to `dtype`.
 
     Operands are used as they are, so a framework that first rounds one needs a `cast`. `value` is a
-    number's value or a power's exponent. `axes` are those that a reduction removes, or the order
-    of a `permute`, counted from the end. A `table` has an operand for each entry, row by row.
+    number's value or a power's exponent, and for an input 1 if it is another weight's gradient.
+    `axes` are those that a reduction removes, or the order of a `permute`, counted from the end.
+    A `table` has an operand for each entry, row by row.
     """
 
     op: Op
@@ -177,7 +178,13 @@ def reshape(x: Node, shape: Shape, at: Place) -> Node:
     """The same entries in the same order, or else the array broadcast to that shape."""
     if prod(shape) != prod(x.shape) and broadcast(x.shape, shape, at) != shape:
         raise Refuses(at, f"reshapes {x.shape} to {shape}")
+    x = _unflattened(x) if prod(shape) == prod(x.shape) else x
     return x if shape == x.shape else Node("reshape", (x,), shape, x.dtype, at)
+
+
+def _unflattened(x: Node) -> Node:
+    """What it was reshaped from."""
+    return x.operands[0] if x.op == "reshape" and prod(x.shape) == prod(x.operands[0].shape) else x
 
 
 def spectrum(op: Literal["diagonal", "singular-values"], x: Node, at: Place) -> Node:
@@ -199,6 +206,8 @@ def entrywise(
 ) -> Node:
     """With numpy's broadcasting. `-x` is a product with -1, and `clamp(min=...)` a maximum."""
     shape = broadcast(x.shape, y.shape, at)
+    if len(shape) == 1 and prod(y.shape) == 1 and (matrix := _unflattened(x)) is not x:
+        return reshape(entrywise(op, matrix, reshape(y, (), at), dtype, at, rounding), shape, at)
     if x.shape == y.shape:  # a norm or a number that was spread over the matrix is taken as it was
         x, y = (x, _unspread(y)) if _unspread(x) is x else (_unspread(x), y)
     return Node(op, (x, y), shape, dtype, at, rounding=rounding)
@@ -234,6 +243,10 @@ def reduce(op: Reduction, x: Node, axes: Sequence[int] | None, keep: bool, at: P
     )
     sizes = zip(range(-rank, 0), x.shape, strict=True)
     shape = tuple(1 if axis in removed else n for axis, n in sizes if keep or axis not in removed)
+    matrix = _unflattened(x)
+    is_flattened = matrix is not x and len(matrix.shape) > 1 and removed == (-1,)
+    if is_flattened and prod(matrix.shape[-2:]) == x.shape[-1]:
+        return reshape(reduce(op, matrix, (-2, -1), False, at), shape, at)
     if removed == (-1,) and (op, x.op) in (("sum", "diagonal"), ("max", "singular-values")):
         whole: Reduction = "trace" if op == "sum" else "spectral-norm"
         return reshape(reduce(whole, x.operands[0], (-2, -1), False, at), shape, at)

@@ -73,8 +73,8 @@ def _type(node: Node, operands: list[Type]) -> Type:
     match node.op:
         case "input":
             return INPUT
-        case "earlier":
-            return _doubt(node, "uses numbers that are kept from an earlier call")
+        case "other":
+            return _doubt(node, "uses an earlier call's gradient, or another weight's")
         case "number":
             return Other.NUMBER
         case "table":

@@ -1,7 +1,8 @@
 """From all that one call computes to a graph of the one matrix that it orthogonalises.
 
 A momentum is a sum of gradients, and so is just another matrix: it is replaced by the input, with
-its sign and its casts. So is a conv filter once it is flattened.
+its sign and its casts. So is a conv filter once it is flattened. Any other sum of gradients is
+`other`.
 """
 
 from collections import Counter
@@ -14,107 +15,117 @@ from typing import NamedTuple
 
 from intervalns.graph import nodes
 from intervalns.graph.constants import constant
-from intervalns.graph.nodes import PRODUCTS, Dtype, Node, Trace, ancestors, descendants
+from intervalns.graph.nodes import PRODUCTS, Dtype, Node, Shape, Trace, ancestors, descendants
 from intervalns.graph.sides import INPUT, types
 from intervalns.model.doubts import Place, Unreadable
 
 
 class _Multiple(NamedTuple):
-    """k times the input, entry for entry, after some casts. A sum also has what was kept."""
+    """A sum of multiples of the input and of what was kept, entry for entry, after some casts.
 
-    k: Fraction
+    `unit` is how much of the input its last sum had. That sum is what stands for the input.
+    """
+
+    terms: dict[Node, Fraction]
     casts: dict[Dtype, Place]
-    is_sum: bool = False
+    unit: Fraction | None = None
+
+    def times(self, k: Fraction) -> "_Multiple":
+        return self._replace(terms={node: k * c for node, c in self.terms.items()})
 
 
 def simplified(trace: Trace, made: Sequence[Node]) -> Trace:
     """`made` has every array of the call, whether or not the output depends on it."""
     every, given = ancestors(trace.output, *made), trace.input
-    multiples = _multiples(given, every)
-    flat = _flattened(trace, multiples)
-    whole, new = nodes.reshape(flat, given.shape, given.place), dict[Node, Node]()
+    current = descendants([given], every)
+    multiples = _multiples(given, every, current)
+    products = [node for node in ancestors(trace.output) if node.op in PRODUCTS and node in current]
+    [*_, last] = given, *(node for node in ancestors(*products) if node in multiples)
+    flat, main = _flattened(given, last.shape), multiples[last]
+    other, new = Node("other", (flat,), flat.shape, flat.dtype, flat.place), dict[Node, Node]()
     for node in every:
-        multiple = multiples.get(node)
-        is_reshaped = node.op == "reshape" and flat is not given
-        if node.op == "input":
-            kept = Node("earlier", (whole,), node.shape, node.dtype, node.place)
-            new[node] = whole if node is given else kept
-        elif multiple and multiple.k and (multiple.is_sum or is_reshaped):
-            new[node] = _written_out(multiple, flat, node)
+        if node in multiples and (main.unit or flat is not given):
+            k, casts = multiples[node].terms[given], multiples[node].casts
+            is_alike = main.times(k / main.terms[given]).terms == multiples[node].terms
+            new[node] = _written_out(flat if is_alike else other, k / (main.unit or 1), casts, node)
+        elif node.op == "input" and node is not given:
+            new[node] = nodes.reshape(other, node.shape, node.place)
         else:
             operands = tuple(new[each] for each in node.operands)
             new[node] = node if operands == node.operands else replace(node, operands=operands)
-    output = new[trace.output]
-    return trace._replace(
-        input=flat, output=output, dropped=_dropped(output, [*map(new.get, made)])
-    )
+    dropped = _dropped(new[trace.output], [new[node] for node in made if node in current])
+    return trace._replace(input=flat, output=new[trace.output], dropped=dropped)
 
 
-def _multiples(given: Node, every: list[Node]) -> dict[Node, _Multiple]:
-    found, current = {given: _Multiple(Fraction(1), {})}, descendants([given], every)
+def _multiples(given: Node, every: list[Node], current: set[Node]) -> dict[Node, _Multiple]:
+    """Those that hold some of the input. Another weight's gradient must be in none."""
+    foreign = descendants([node for node in every if node.op == "input" and node.value], every)
+    found: dict[Node, _Multiple] = {}
     for node in every:
-        if node is given or prod(node.shape) != prod(given.shape) or not node.shape:
-            continue
-        with suppress(Unreadable):
-            if node not in current and (node.of_input or is_zero(node)):
-                found[node] = _Multiple(Fraction(0), {})
-            elif node in current and (multiple := _multiple(node, found)):
-                found[node] = multiple._replace(casts={node.dtype: node.place, **multiple.casts})
-    return found
+        is_like_input = prod(node.shape) == prod(given.shape) and node not in foreign
+        if node is given or (is_like_input and node not in current and node.of_input):
+            found[node] = _Multiple({node: Fraction(1)}, {})
+        elif node not in current and (is_like_input or not node.shape) and _is_zero(node):
+            found[node] = _Multiple({}, {})
+        elif is_like_input and node in current:
+            with suppress(Unreadable):
+                if multiple := _multiple(node, found, given):
+                    casts = {node.dtype: node.place} | multiple.casts
+                    found[node] = multiple._replace(casts=casts)
+    return {node: multiple for node, multiple in found.items() if multiple.terms.get(given)}
 
 
-def is_zero(node: Node) -> bool:
-    """Whether it is made of zeros alone, and multiples of them."""
+def _is_zero(node: Node) -> bool:
     if node.op == "multiply":
-        return any(map(is_zero, node.operands))
+        return any(map(_is_zero, node.operands))
     if node.op in ("cast", "reshape", "add", "subtract"):
-        return all(map(is_zero, node.operands))
+        return all(map(_is_zero, node.operands))
     return node.op == "number" and not node.value
 
 
-def _multiple(node: Node, found: dict[Node, _Multiple]) -> _Multiple | None:
+def _multiple(node: Node, found: dict[Node, _Multiple], given: Node) -> _Multiple | None:
     """Raises `Unreadable` if a factor is no constant."""
     match node.op, [found.get(each) for each in node.operands]:
         case "cast" | "reshape", [x]:
             return x
         case "add" | "subtract", [_Multiple() as x, _Multiple() as y]:
-            return _Multiple(x.k + y.k if node.op == "add" else x.k - y.k, y.casts | x.casts, True)
+            terms = dict(x.terms)
+            for source, c in y.times(Fraction(1 if node.op == "add" else -1)).terms.items():
+                terms[source] = terms.get(source, 0) + c
+            return _Multiple(terms, y.casts | x.casts, abs(terms.get(given, Fraction(0))))
         case "multiply", [None, _Multiple() as x]:
-            return x._replace(k=x.k * constant(node.operands[0]))
+            return x.times(constant(node.operands[0]))
         case "multiply" | "divide", [_Multiple() as x, None] if c := constant(node.operands[1]):
-            return x._replace(k=x.k * c if node.op == "multiply" else x.k / c)
+            return x.times(c if node.op == "multiply" else 1 / c)
     return None
 
 
-def _flattened(trace: Trace, multiples: dict[Node, _Multiple]) -> Node:
-    """The input, as the matrices that the products take. A matrix may only be cut into blocks."""
-    given, products = trace.input, [n for n in ancestors(trace.output) if n.op in PRODUCTS]
-    reshaped = [n for n in ancestors(*products) if n in multiples and multiples[n].k]
-    shape = reshaped[-1].shape if reshaped else given.shape
+def _flattened(given: Node, shape: Shape) -> Node:
+    """The input, in the shape that the products take. A matrix may only be cut into blocks."""
     is_meant = len(given.shape) != 2 or (len(shape) > 2 and shape[-1] == given.shape[-1])
     if len(shape) < 2 or shape[-2:] == given.shape[-2:] or not is_meant:
         return given
     return nodes.argument(shape, given.dtype, given.place)
 
 
-def _written_out(multiple: _Multiple, x: Node, like: Node) -> Node:
-    at = like.place
-    for dtype, place in multiple.casts.items():
+def _written_out(x: Node, k: Fraction, casts: dict[Dtype, Place], like: Node) -> Node:
+    for dtype, place in casts.items():
         x = nodes.cast(x, dtype, place) if dtype in ("bf16", "fp16") else x
-    x = nodes.cast(x, like.dtype, at)
-    if (k := multiple.k / abs(multiple.k) if multiple.is_sum else multiple.k) != 1:
+    x = nodes.cast(x, like.dtype, at := like.place)
+    if k != 1:
         x = nodes.entrywise("multiply", x, nodes.number(k, at), x.dtype, at)
     return nodes.reshape(x, like.shape, at)
 
 
-def _dropped(output: Node, made: Sequence[Node | None]) -> Place | None:
+def _dropped(output: Node, made: Sequence[Node]) -> Place | None:
     """A product that nothing uses, if it is the next iterate or only repeats another.
 
     The Gram form leaves its last Gram matrix unused, and a check of the error ends in a sum.
     """
-    every = ancestors(*filter(None, made))
+    every = ancestors(*made)
+    own = descendants([x for x in every if x.op == "input"], [x for x in every if x.op != "other"])
     used = set(ancestors(output, *(node for node in every if node.axes)))
-    products = [node for node in every if node.op in PRODUCTS and node.of_input]
+    products = [node for node in every if node.op in PRODUCTS and node in own]
     if used.issuperset(products):
         return None
     known, numbers, number_of = types(every), dict[object, int](), dict[Node, int]()
@@ -137,7 +148,7 @@ def in_corner(trace: Trace, rows: int, columns: int) -> Trace | None:
     sizes = {**{size: min(size, 2) for size in batch}, n: min(n, columns), m: min(m, rows), 1: 1}
     sizes.setdefault(m * n, sizes[m] * sizes[n])
     new: dict[Node, Node] = {}
-    for node in ancestors(trace.output):
+    for node in ancestors(trace.input, trace.output):
         if not sizes.keys() >= set(node.shape):
             return None
         shape, operands = tuple(sizes[n] for n in node.shape), tuple(new[x] for x in node.operands)

@@ -48,6 +48,7 @@ def require_one_dtype(at: Site, name: str, args: Sequence[object]) -> None:
 
 
 _SPELLINGS = ARRAYS | table(
+    spell(arithmetic.combine, "tensorflow.add", "X, Y", op="add"),
     spell(arithmetic.combine, "tensorflow.subtract", "X, Y", op="subtract"),
     spell(arithmetic.combine, "tensorflow.multiply", "X, Y", op="multiply"),
     spell(arithmetic.combine, "tensorflow.divide", "X, Y", op="divide"),

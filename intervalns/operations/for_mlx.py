@@ -30,6 +30,8 @@ MLX = Framework(
     | table(
         spell(addmm, "mlx.core.addmm", "X, P, Q, alpha, beta"),
         spell(arithmetic.rounded_rsqrt, "mlx.core.rsqrt", "X"),
+        spell(arithmetic.power, ".square", "X", exponent=2),
+        spell(arithmetic.power, ".sqrt", "X", exponent=arithmetic.HALF),
         spell(mean, "mlx.core.mean .mean", "X, axis, *, keepdims"),
         spell(layout.same, "mlx.core.stop_gradient", "X"),
         spell(layout.limits, "mlx.core.finfo", "DTYPE"),

@@ -190,6 +190,10 @@ def needs_copy(x: Tensor, shape: Shape) -> bool:
     return not {x.shape[-1], prod(x.shape[-2:])} <= splits
 
 
+def ravel(at: Site, x: Tensor, copy: bool = False) -> Tensor:
+    return reshape(at, convert(at, x, copy=copy), (-1,))
+
+
 def flatten(at: Site, x: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
     start, end = (axis_of(at, axis, len(x.shape)) for axis in (start_dim, end_dim))
     if start > end:

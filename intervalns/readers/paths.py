@@ -101,9 +101,10 @@ def distinct(codes: Sequence[AnyCode]) -> list[AnyCode]:
         kinds = ((x.given, x.direction, bool(x.dropped), signature(x.output)) for x in traces)
         return reading.doubt, code.unfollowed, *reading.refusals, *kinds
 
-    return (
-        list({paths(code): code for code in codes[::-1]}.values())[::-1] if codes[1:] else [*codes]
-    )
+    first: dict[object, AnyCode] = {}
+    for code in codes:
+        first.setdefault(paths(code) if codes[1:] else None, code)
+    return list(first.values())
 
 
 class _Runs:

@@ -1,5 +1,6 @@
 """What the audit makes of the code around the rows, and what the other commands take from it."""
 
+import re
 from fractions import Fraction
 
 import numpy as np
@@ -37,7 +38,7 @@ def codes(result, severity="error"):
         ("X = X / (4 * (X * X).sum(dim=(-2, -1), keepdim=True) + 1e-14).sqrt()", Fraction(1, 2)),
         ("X = X / (torch.trace(X @ X.T).sqrt() + 1e-7)", 1),
         ("X = X / (torch.linalg.matrix_norm(X, 2) + 1e-7)", 1),
-        (GRAM_OF_X + "X = X / ((A @ A).norm() ** 0.25 + 1e-7)", 1),
+        (GRAM_OF_X + "X = X / ((A @ A).norm() ** 0.25 + 1e-4)", 1),
         (GRAM_OF_X + "X = X / (A.abs().sum(-1).max().sqrt() + 1e-7)", 1),
         (GRAM_OF_X + "X = X * A.abs().sum(-1, keepdim=True).clamp(min=1e-14).rsqrt()", 1),
     ],
@@ -72,11 +73,23 @@ def test_what_is_no_norm_is_shown_by_an_input_that_fails_in_torch(script, norm):
     assert not np.isfinite(result).all() or np.linalg.norm(result, 2) > 2
 
 
+def test_a_norm_that_loses_its_squares_is_shown_by_an_input_that_fails_in_torch(script):
+    path = script(start="G.float()", norm=GRAM_OF_X + "X = X / ((A @ A).norm() ** 0.25 + 1e-7)")
+    result = really(path, codes(audit(path))["normalisation"].example)
+    assert not np.isfinite(result).all() or np.linalg.norm(result, 2) > 2
+
+
 def really(path, example):
     torch, names = need_module("torch"), {}
     exec(path.read_text(), names)
     dtype = {"bf16": torch.bfloat16, "fp32": torch.float32}[example.dtype]
-    return names["ns"](torch.tensor(example.entries, dtype=dtype)).double().numpy()
+    matrix = torch.tensor(example.entries, dtype=dtype)
+    if whole := re.search(r"corner of a zero matrix of (\d+) x (\d+)", example.description):
+        rows, columns = map(int, whole.groups())
+        matrix = torch.nn.functional.pad(
+            matrix, (0, columns - len(matrix.T), 0, rows - len(matrix))
+        )
+    return names["ns"](matrix).double().numpy()
 
 
 def test_the_caller_may_vouch_for_the_normalisation(script):

@@ -172,14 +172,14 @@ def test_a_measured_function_answers_for_its_own_dtype_and_shapes(script):
 
 def test_a_traced_function_is_held_to_a_table_that_is_named(script):
     assert not codes(audit(run=script(), schedule="muon"), "warning")
-    assert codes(audit(run=script(), schedule="you-5"), "warning") == ["other-table"]
+    assert codes(audit(run=script(), schedule="you-5"), "error") == ["other-table"]
 
 
 def test_large_matrices_are_traced_too(script):
     flipped = f"{UNFUSED}\n    x = -x if len(x) > 2048 else x"
     assert codes(audit(run=script(step=flipped)), "error")[0] == "sign-flip"
     hidden = audit(run=script(step=f"{UNFUSED}; len(x) > 1024 and x.data_ptr()"), schedule="muon")
-    assert hidden.verdict == "undecided" and "2304 x 4608" in hidden.reason
+    assert hidden.verdict == "undecided" and "50304 x 8192" in hidden.reason
 
 
 def test_a_count_that_is_asked_for_at_run_time_is_undecided(script, run):

@@ -83,7 +83,7 @@ def reached(x, node):
     columns, rows = rng.normal(size=(4, *batch, m, 1)), rng.normal(size=(4, *batch, 1, n))
     kinds = [*rng.normal(size=(4, *x.shape)), *columns * rows, *np.sign(columns * rows)]
     inputs = np.array([g * 10.0**k for g in kinds for k in (-9, -3, -1, 0, 1, 3, 9)])
-    return np.linalg.svdvals(evaluate(nodes.Trace(x, node), inputs)).max()
+    return np.linalg.svdvals(evaluate(nodes.Trace(x, node, x.shape), inputs)).max()
 
 
 def normalised(x, random):

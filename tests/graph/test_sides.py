@@ -11,7 +11,7 @@ import pytest
 from intervalns.dense.evaluator import evaluate
 from intervalns.graph import nodes
 from intervalns.graph.sides import Sides, Untyped, types
-from intervalns.model.doubts import Place, Refuses, Unreadable
+from intervalns.model.doubts import Place, Refuses
 
 AT = Place("graph.py", 1)
 HALF = nodes.number(Fraction(1, 2), AT)
@@ -80,7 +80,7 @@ def turns_as(x, node, sides):
     rng = np.random.default_rng(0)
     g = rng.normal(size=x.shape) / 2
     u, v = (np.linalg.qr(rng.normal(size=(n, n))).Q for n in x.shape[-2:])
-    before, after = evaluate(nodes.Trace(x, node), np.stack([g, u @ g @ v.T]))
+    before, after = evaluate(nodes.Trace(x, node, x.shape), np.stack([g, u @ g @ v.T]))
     left, right = ({"U": u, "V": v}[side] for side in sides)
     return abs(after - left @ before @ right.T).max() <= 1e-9 * (1 + abs(before).max())
 
@@ -123,6 +123,5 @@ def test_the_first_wrong_node_is_blamed(mistake):
     ],
 )
 def test_what_the_types_cannot_tell_is_undecided(build):
-    with pytest.raises(Unreadable) as caught:
-        types(nodes.ancestors(build(nodes.argument((4, 4), "fp64", AT))))
-    assert caught.value.doubt.code == "form"
+    node = build(nodes.argument((4, 4), "fp64", AT))
+    assert not types(nodes.ancestors(node))[node].is_fault

@@ -23,7 +23,7 @@ from intervalns.operations.for_keras import KERAS
 from intervalns.operations.tensors import DTYPE_NAMES, Site, Tensor
 from intervalns.readers.python import interpreter, values
 from intervalns.readers.python.source import Source
-from intervalns.readers.python.state import Call
+from intervalns.readers.python.state import Call, Way
 from intervalns.readers.tables.budget import Budget
 
 # On a CPU with bf16 instructions, oneDNN would round TensorFlow's products to the nearest.
@@ -79,7 +79,7 @@ def really(text, argument):
 
 def read(text, package, shape, dtype):
     """The reader's input, and its value for the call. None if it does not follow it."""
-    state = interpreter.start(Source(text, AT.file, Budget()), Budget(), package)
+    state = interpreter.start(Source(text, AT.file, Budget()), Budget(), Way(package))
     interpreter.run_module(state)
     state.memory.tracing, node = True, nodes.argument(shape, dtype, AT)
     argument = Site(operations.framework(package), AT, state.memory).made(node)
@@ -120,7 +120,7 @@ def compare(text, package, shape, dtype, is_near):
                 assert DTYPE_NAMES[ours.dtype] == dtype_name(theirs.dtype)
             assert ours.shape == tuple(np.shape(theirs))
             if "empty" not in text:
-                trace = nodes.Trace(node, ours.read(), flushes=framework.flushes)
+                trace = nodes.Trace(node, ours.read(), node.shape, flushes=framework.flushes)
                 slack = 4e-6 if is_near and ours.dtype in ("fp32", "fp64") else 0
                 expected = numbers(theirs)
                 floor = slack * np.nan_to_num(abs(expected), posinf=0).max()

@@ -82,7 +82,7 @@ def test_the_framework_really_reaches_both_ends_of_the_band(file, name):
     ],
 )
 def test_only_a_numpy_scalar_in_jax_widens_the_steps(file, parts, norm, dtype):
-    result = audit(file(parts, 1, norm=norm))
+    result = audit(file(parts, 5, norm=norm))
     assert (result.verdict, result.subject.dtypes) == ("passed", (dtype,))
 
 

@@ -67,7 +67,7 @@ def test_what_is_read_is_traced_alike(package, spelling):
             continue
         exec(text, names := {})
         traced = adapter.trace(names["f"], adapter.from_numpy(matrix, dtype, "cpu"), Places(""))
-        read = Trace(followed[0], result.read(), flushes=traced.flushes)
+        read = Trace(followed[0], result.read(), shape, flushes=traced.flushes)
         slack = 1e-6 if result.dtype in ("fp32", "fp64") else 0
         assert traced.output.dtype == result.dtype, text
         assert (traced.overwrites is None) == (followed[1].read() is followed[0]), text

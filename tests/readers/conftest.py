@@ -11,11 +11,11 @@ def find(tmp_path, monkeypatch):
     """Write a file and read it: `find("train.py:NAME", text, steps=3)`."""
     monkeypatch.chdir(tmp_path)
 
-    def written(spec, text, steps=None):
+    def written(spec, text, steps=None, callers=False):
         path, _, name = spec.partition(":")
         data = text if isinstance(text, bytes) else textwrap.dedent(text).lstrip("\n").encode()
         (tmp_path / path).write_bytes(data)
-        return read_file(path, name or None, steps)
+        return read_file(path, name or None, steps, callers)
 
     return written
 

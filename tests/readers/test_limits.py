@@ -72,7 +72,7 @@ def test_a_sheet_with_as_many_rows_as_a_table_may_have(read):
 def test_an_iteration_that_is_too_long_is_undecided(find, loop):
     text = f"def ns(x):\n  {loop}\n    x = 1.5 * x - 0.5 * x @ x.T @ x\n  return x"
     with pytest.raises(Unreadable, match="past the limit"):
-        find("t.py", text).codes[0].trace((2, 2), "fp32")
+        find("t.py", text).codes[0].trace((2, 2), "fp32", set())
 
 
 def test_a_folder_is_not_a_file(tmp_path):

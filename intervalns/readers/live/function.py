@@ -15,10 +15,8 @@ from intervalns.model.messages import shape_text
 from intervalns.readers.live import binding, frameworks, guards
 from intervalns.readers.live.answers import recorded
 from intervalns.readers.live.places import Places
-from intervalns.readers.live.recording import Array
+from intervalns.readers.live.recording import LARGE, Array
 
-_LARGE = 128 * 128
-"""An array with more entries is traced without being computed."""
 _FIRST_TRIES: list[tuple[Shape, Dtype]] = [((4, 4), "fp32"), ((4, 4), "bf16"), ((2, 4, 4), "fp32")]
 
 
@@ -65,7 +63,7 @@ class LiveCode:
     def trace(self, shape: Shape, dtype: Dtype, answers: set[Answer]) -> Trace:
         """The call on such an input. Raises `Unreadable`, `Refuses` or `Skips`."""
         if (shape, dtype) not in self._traces:
-            trace, own = self._trace_large if prod(shape) > _LARGE else self._trace, set[Answer]()
+            trace, own = self._trace_large if prod(shape) > LARGE else self._trace, set[Answer]()
             try:
                 with recorded(own, os.path.dirname(os.path.abspath(self.file))):
                     self._traces[shape, dtype] = trace(shape, dtype), own

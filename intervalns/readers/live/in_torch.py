@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import cache
+from math import prod
 from typing import Any
 
 from intervalns.graph.nodes import Dtype, Node, Shape, Trace
@@ -143,8 +144,10 @@ class _Operations(_dispatch.TorchDispatchMode):  # type: ignore[misc]
         name, schema = func.overloadpacket.__name__, func._schema.arguments
         given = {**dict(zip((each.name for each in schema), args, strict=False)), **kwargs}
         held = [self._storages[_address(t)] for t in _tensors([*given.values()]) if self.holds(t)]
+        is_large = prod(given.get("size") or [given.get("n", 1)] * 2) > recording.LARGE
         if not (held or name in _MAKERS or torch.Tag.nondeterministic_seeded in func.tags):
-            return func(*args, **kwargs)
+            with self._mode if is_large else nullcontext():
+                return func(*args, **kwargs)
         at = self.recording.places.here()
         if name == "_local_scalar_dense":
             self.recording.escape(recording.leaves_the_framework(at))
@@ -154,7 +157,7 @@ class _Operations(_dispatch.TorchDispatchMode):  # type: ignore[misc]
             array = error.doubt
         contents = (storage.value for storage in held)
         has_no_values = any(not isinstance(each, Node) or each.of_input for each in contents)
-        with self._mode if has_no_values else nullcontext():
+        with self._mode if has_no_values or is_large else nullcontext():
             result = func(*args, **kwargs)
         written = [each.name for each in schema if each.alias_info and each.alias_info.is_write]
         targets = _tensors([given.get(key) for key in written])

@@ -21,6 +21,9 @@ from intervalns.readers.live.places import Places
 
 Array = NDArray[Any]
 
+LARGE = 128 * 128
+"""An array with more entries is traced without being computed."""
+
 
 class Recording:
     """One traced call. `argument` is its input."""

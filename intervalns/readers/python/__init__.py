@@ -27,7 +27,7 @@ from intervalns.readers.tables.choice import choose
 MAX_CHOICES = 4
 """So many branches that the file does not decide are taken both ways."""
 
-_WHEN = {"first": "", "second": "on a second call", "late": "after many calls"}
+_WHEN = {"first": "", "second": "with two weights, or on a second call", "late": "after many calls"}
 
 
 def read(text: str, path: str, name: str | None, steps: int | None, callers: bool) -> Found:

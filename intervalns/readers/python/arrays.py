@@ -18,7 +18,7 @@ from intervalns.operations.tensors import Framework, Tensor
 from intervalns.readers.python.containers import known_slice
 from intervalns.readers.python.operators import listed
 from intervalns.readers.python.state import Call, State, depends_on_matrix
-from intervalns.readers.python.switches import DEVICES, site
+from intervalns.readers.python.switches import DEVICES, require_known, site
 from intervalns.readers.python.values import (
     Imported,
     Inexact,
@@ -62,7 +62,10 @@ def apply(
         raise Inexact
     named = {k: _operand(state, v, at) for k, v in keywords.items() if k not in PLACEMENT}
     operands = [_operand(state, each, at) for each in args]
-    return _value(state, operations.call(site(state, framework, at), name, operands, named), at)
+    result = operations.call(site(state, framework, at), name, operands, named)
+    if not isinstance(result, int | tuple | Name):  # a shape or a dtype is known all the same
+        require_known(state)
+    return _value(state, result, at)
 
 
 def _operand(state: State, value: Value, at: Place) -> Operand:

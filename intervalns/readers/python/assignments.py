@@ -4,7 +4,7 @@ import ast
 from collections.abc import Sequence
 from functools import partial
 
-from intervalns.model.doubts import Place
+from intervalns.model.doubts import Place, Refuses
 from intervalns.model.schedule import MAX_ROWS
 from intervalns.readers.python import names, operators
 from intervalns.readers.python.containers import is_key
@@ -50,7 +50,8 @@ def _unpacked(state: State, parts: list[ast.expr], value: Value, at: Place) -> S
                 rest = slice(position, len(items) - len(parts) + position + 1)
                 items[rest] = [state.memory.new_list(items[rest], at)]
         if len(items) != len(parts):
-            raise Inexact(cause=f"unpacks {len(items)} values into {len(parts)} names")
+            cause = f"unpacks {len(items)} values into {len(parts)} names"
+            raise Refuses(at, cause) if state.memory.tracing else Inexact(cause=cause)
     except FAILURES as error:
         return [any_item(state, error, value, at)] * len(parts)
     return items

@@ -66,8 +66,11 @@ class Candidates:
                 variants = [*entry.variants()]
                 doubts = [paths.read(each).doubt for each in variants if each.probe or each.doubt]
                 doubt = next(filter(None, doubts), None)
+                if doubt and found and entry.start.dormant and not entry.probe:
+                    continue
                 if doubt and entry.part is not call.part and call.probe:
-                    call.unfollowed, variants = doubt, [call]
+                    call.unfollowed = doubt
+                    variants = [*(each for each in variants if not paths.read(each).doubt), call]
                 found += variants
         active = [code for code in found if code.probe or (code.doubt and not code.start.dormant)]
         return active or found[:1]
@@ -128,13 +131,13 @@ class Candidates:
 
     def _entries(self, call: StaticCode) -> list[StaticCode]:
         """The outermost caller that is on the way to the update; and an importer's own call."""
-        code = self._code(call.start, call.core, True) if call.plan.given is None else call
+        code = self._code(call.start, call.core, True)
         for caller, part in self._callers(call.start):
             is_method_step = code.part.short == "step" and code.part.outer
             if is_method_step or is_demo(part) or (code.probe and code.probe.direction < 0):
                 break
             above = self._code(caller, call.core, True)
-            if not (above.doubt and above.doubt.code == "result"):
+            if not above.doubt or (code.probe and above.doubt.code != "result"):
                 code = above
         return [code, *self._with_defaults(code)]
 
@@ -202,7 +205,7 @@ def _needs_norm(code: StaticCode) -> bool:
 
 def _listed(code: StaticCode) -> str:
     about = ""
-    if code.doubt:
+    if code.doubt and code.doubt.code != "branch":  # that is taken both ways once it is chosen
         about = f": cannot be followed, as {code.doubt.why}"
     elif code.steps:
         about = f": {count(code.steps, 'step')}"

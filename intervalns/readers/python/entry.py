@@ -164,10 +164,8 @@ class StaticCode:
             return None
         names = [name for name in frame.arguments if name not in counting]
         unknown = [name for name in names if type(frame.arguments[name]) is Unknown]
-        if any(role_of(name) == "gradient" for name in unknown) and unknown[1:]:
-            return None
-        others = [name for name in unknown if role_of(name) is None]
-        return next((name for name in (*others[:1], *unknown, *names) if name != "closure"), None)
+        likely = [name for role in ("gradient", None) for name in unknown if role_of(name) == role]
+        return next((name for name in (*likely, *unknown, *names) if name != "closure"), None)
 
     def _require_same_steps(self, probe: _Probe) -> None:
         """A setting that has a stand-in must not matter to the steps."""
@@ -180,7 +178,7 @@ class StaticCode:
 
     @property
     def origin(self) -> str:
-        notes = [self.where, *filter(None, [self.condition])]
+        notes = [self.where]
         if self.part is not self.core and self.plan.is_whole:
             notes.append(f"followed from {self.part.name or 'the top of the file'}")
         elif self.start.called_at:

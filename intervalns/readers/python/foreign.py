@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from fractions import Fraction
 
 from intervalns import operations
 from intervalns.model.doubts import Doubt
@@ -129,7 +130,7 @@ def _method(state: State, owner: Value, name: str, call: Call) -> Value:
         case _, "add_argument", [*_, str(flag)]:
             key = str(keywords.get("dest", flag.lstrip("-").replace("-", "_")))
             value = keywords.get("default")
-            if not (library.COUNTS.search(key) and isinstance(value, int)):
+            if type(value) not in (int, Fraction):
                 value = unknown(at, "takes it from the command line")
             names.gather(state, state.fields, key, value, at)
         case _, "set_defaults", []:

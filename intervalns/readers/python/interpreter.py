@@ -1,8 +1,8 @@
 """The interpreter, put together. It follows a subset of Python, and gives `Unknown` for the rest.
 
 Each part is a module of functions of the `State`, and imports only those that come before it:
-switches, arrays, names, assignments, foreign, calls, expressions, statements. Where one needs a later part,
-as a call needs its function's statements, it goes through `Language`.
+switches, arrays, names, assignments, foreign, calls, expressions, statements. Where one needs a
+later part, as a call needs its function's statements, it goes through `Language`.
 """
 
 from intervalns.readers.python import calls, expressions, statements

@@ -150,6 +150,8 @@ def binary(op: ast.AST, left: Value, right: Value, memory: Memory, at: Place) ->
 def arithmetic(op: type, left: Scalar, right: Scalar, budget: Budget) -> Scalar:
     power = op is ast.Pow and right.denominator == 1
     size = bits(left) * abs(right.numerator) if power else bits(left) + bits(right)
+    if size > _MAX_BITS and power and 0 < left < 1 < right:  # a decay after many steps
+        return exact(float(left) ** float(right))
     if size > _MAX_BITS:
         cause = f"computes a number that may be past the limit of {MAX_DIGITS} digits"
         raise Inexact(cause=cause, code="limit")

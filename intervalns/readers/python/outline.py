@@ -152,7 +152,7 @@ class Outline:
         }
 
     def set_elsewhere(self, part: Part) -> set[str]:
-        """The attributes that are assigned neither by a constructor nor by this function's calls."""
+        """The attributes that neither a constructor nor this function's calls assign."""
         makers = [each for each in self.parts.values() if each.short.endswith("init__")]
         own = {*makers, part}
         own.update(self.helpers([node for each in own for node in each.nodes], iterating=True))

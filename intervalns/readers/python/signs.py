@@ -5,7 +5,9 @@ import re
 
 from intervalns.readers.tables.shapes import names_table
 
-_PRODUCT = re.compile(r"(?:matmul|mm|bmm|addmm|baddbmm|dot|einsum|matrix_power)_?|\w*_mm|mm_\w*")
+_PRODUCT = re.compile(
+    r"(?:matmul|mm|bmm|addmm|baddbmm|dot|multi_dot|einsum|matrix_power)_?|\w*_mm|mm_\w*"
+)
 _TRANSPOSE = re.compile(r"m?[TH]|t|adjoint|swapaxes|permute|\w*transpose\w*")
 _NEUTRAL = {"conj", "contiguous", "float", "clone"}
 

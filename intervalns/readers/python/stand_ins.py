@@ -7,19 +7,28 @@ on which the steps must not depend.
 
 import ast
 import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from typing import Literal
 
 from intervalns import operations
 from intervalns.graph import nodes
 from intervalns.graph.nodes import Dtype, Node, Shape
 from intervalns.operations import layout
+from intervalns.operations.cells import UNSET
 from intervalns.operations.tensors import Site, Tensor
+from intervalns.readers.python.memory import Memory
+from intervalns.readers.python.operators import as_key
 from intervalns.readers.python.outline import Outline, Part
 from intervalns.readers.python.signs import called, last_name
-from intervalns.readers.python.values import Value, unknown
+from intervalns.readers.python.values import Dict, List, Value, unknown
+from intervalns.readers.tables.budget import Budget
 
 Role = Literal["gradient", "weight", "state", "rate", "decay", "groups"]
+Kind = Literal["list", "dict", "fields", "record"]
+"""`fields` is a dict with keys that the code writes out, and a `record` has attributes."""
 
 _SETTINGS: dict[Role, tuple[Fraction, Fraction]] = {
     "rate": (Fraction(1, 64), Fraction(1, 32)),
@@ -37,7 +46,9 @@ _NAMES: dict[Role, str] = {
 }
 _RANDOM = {"randn", "rand", "normal", "standard_normal", "randn_like"}
 _GRADIENT = re.compile(r"(?<!no_)(?<!requires_)grad|backward")
-_WRAPPERS = {"zip", "enumerate", "list", "reversed", "tqdm"}
+_KEYS = re.compile(r"k|key|\w*name")
+_NAMED = ast.Name | ast.Attribute | ast.Subscript | ast.Call
+_WRAPPERS = {"zip", "enumerate", "list", "reversed", "tqdm", "filter"}
 
 
 def role_of(name: str) -> Role | None:
@@ -61,88 +72,130 @@ def is_demo(part: Part) -> bool:
 class Roles:
     """`of` has the expressions that get a stand-in if their value is not known.
 
-    `looped` has those that a loop goes over, and `training` those of them whose loop takes a
-    gradient on each turn. `containers` only hold what has a role, as `state` holds `state.mu`.
+    `kinds` has those that are no array but hold some, as `params` and `state` may. `training` has
+    the sources of the loops that take a gradient on each turn.
     """
 
     def __init__(self, outline: Outline) -> None:
         self.of: dict[ast.AST, Role] = {}
-        self.looped, self.training = set[ast.AST](), set[ast.AST]()
-        self.containers = set[ast.AST]()
+        self.kinds: dict[ast.AST, Kind] = {}
+        self.training = set[ast.AST]()
         for part in outline.parts.values():
             anchors = outline.loops.get(part, [])
             steps = {node for loop in anchors for node in outline.source.own(loop)}
             nodes = [node for node in part.nodes if node not in steps]
-            for node in nodes:
-                if isinstance(node, ast.For | ast.comprehension):
-                    self.looped |= _sources(node.iter)
-                    if any(map(_takes_gradient, outline.source.own(node))):
-                        self.training.add(node.iter)
+            loops = (node for node in nodes if isinstance(node, ast.For))
+            self.training |= {
+                x.iter for x in loops if any(map(_takes_gradient, outline.source.own(x)))
+            }
             self._add(part, nodes)
             if anchors and is_demo(part):
                 self.of |= {node: "gradient" for node in nodes if called(node) in _RANDOM}
 
     def _add(self, part: Part, nodes: list[ast.AST]) -> None:
+        grads = (node for node in nodes if isinstance(node, ast.Attribute) and node.attr == "grad")
         weights = {
-            key_of(n.value) for n in nodes if isinstance(n, ast.Attribute) and n.attr == "grad"
+            key_of(node.value) for node in grads if not isinstance(node.value, ast.Subscript)
         }
-        for node in nodes:
-            if isinstance(node, ast.Subscript) or (
-                isinstance(node, ast.Attribute) and _is_member(node)
-            ):
-                self.containers.add(node.value)
-            if not (isinstance(getattr(node, "ctx", None), ast.Load) or node in self.looped):
+        uses = [pair for node in nodes for pair in _collections(node)]
+        kinds = {
+            ast.dump(node): kind for node, kind in sorted(uses, key=lambda use: use[1] == "dict")
+        }
+        for node in (node for node in nodes if isinstance(node, _NAMED)):
+            if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
                 continue
-            role = "weight" if (name := key_of(node)) in weights else role_of(name)
-            if name in ("momentum", "mom", "mu") and _is_number(node, part):
+            name = key_of(node)
+            if kind := kinds.get(ast.dump(node)) if name in map(key_of, dict(uses)) else None:
+                self.kinds[node] = kind
+            role = "weight" if name in weights else role_of(name)
+            if name in ("momentum", "mom", "mu") and not kind and _is_number(node, part):
                 role = "decay"
-            if role and (name in weights or not _is_computed(node, part)):
+            is_array = kind or not isinstance(node, ast.Call)
+            if role and is_array and (name in weights or not _is_computed(node, part)):
                 self.of[node] = role
 
 
+def _collections(node: ast.AST) -> Iterator[tuple[ast.AST, Kind]]:
+    """The expressions that this one uses as a collection."""
+    match node:
+        case ast.For(target, source) | ast.comprehension(target, source):
+            is_key = isinstance(target, ast.Name) and _KEYS.fullmatch(target.id)
+            yield source, "dict" if is_key else "list"
+        case ast.Call(args=args) if called(node) in _WRAPPERS:
+            yield from ((each, "list") for each in args)
+        case ast.Attribute(owner, "items" | "values" | "keys" | "get" | "setdefault"):
+            yield owner, "dict" if node.attr in ("items", "values", "keys") else "fields"
+        case ast.Attribute(owner) if key_of(owner).endswith("state"):
+            yield owner, "record"
+        case ast.Subscript(owner, key) if not isinstance(key, ast.Tuple | ast.Slice):
+            yield owner, "list" if isinstance(key, ast.Name) else "fields"
+
+
 class StandIns:
-    """Those of one trace. `zeros` has the entries that the weight and each state start with."""
+    """Those of one trace. The first weight is judged, and `zeros` starts with its value."""
 
-    def __init__(self, site: Site, shape: Shape, dtype: Dtype, other_settings: bool) -> None:
-        self._site, self._other_settings = site, other_settings
-        self.gradient = site.made(nodes.argument(shape, dtype, site.place))
-        self.weight = layout.fresh(site, True, self.gradient)
-        self.zeros, self.settings = [self.weight.read()], set[str]()
-        self._states: dict[str, Tensor] = {}
+    def __init__(self, site: Site, shape: Shape, dtype: Dtype, weights: int, other: bool) -> None:
+        """With `other`, the settings take their other values."""
+        self._site, self._other = site, other
+        self.input = nodes.argument(shape, dtype, site.place)
+        self.gradients = [site.made(self.input)] * weights
+        self._made: dict[tuple[object, ...], Value] = {}
+        self.zeros, self.settings = list[Node](), set[str]()
+        self.weights = [self._zeros() for _ in range(weights)]
 
-    def next_call(self) -> Node:
-        """The input of a new call."""
-        node = nodes.argument(self.gradient.shape, self.gradient.dtype, self._site.place)
-        self.gradient = self._site.made(node)
-        return node
+    def _zeros(self) -> Tensor:
+        array = layout.fresh(self._site, True, self.gradients[0])
+        self.zeros.append(array.read())
+        return array
 
-    def value(self, role: Role, name: str) -> Value:
+    def next_call(self) -> None:
+        self.input = replace(self.input)
+        others = (replace(self.input, value=Fraction(1)) for _ in self.weights[1:])
+        self.gradients = [self._site.made(node) for node in (self.input, *others)]
+        self._made = {key: value for key, value in self._made.items() if key[0] != "gradient"}
+
+    def value(self, role: Role, name: str, index: int = 0) -> Value:
         match role:
             case "gradient" | "weight":
-                return self.gradient if role == "gradient" else self.weight
+                return (self.gradients if role == "gradient" else self.weights)[index]
             case "rate" | "decay":
                 self.settings.add(name)
-                return _SETTINGS[role][self._other_settings]
+                return _SETTINGS[role][self._other]
             case "groups":
                 return unknown(self._site.place, "is given its settings from outside", passed=True)
-        if name not in self._states:
-            self._states[name] = layout.fresh(self._site, True, self.weight)
-            self.zeros.append(self._states[name].read())
-        return self._states[name]
+        return self._once((role, name, index), self._zeros)
 
+    def collection(self, role: Role, name: str, kind: Kind) -> Value:
+        """With one item for each weight."""
+        count = 1 if role == "groups" else len(self.weights)
+        items = tuple(self.value(role, name, index) for index in range(count))
+        if name.startswith("named"):
+            items = tuple((unknown(self._site.place), item) for item in items)
+        made = self._once((role, name), List if kind == "list" else partial(Dict, {}, False))
+        assert isinstance(made, List | Dict)
+        if made.value is UNSET:
+            made.value = items if isinstance(made, List) else dict(enumerate(items))
+        return made
 
-def _is_member(node: ast.Attribute) -> bool:
-    return key_of(node.value).endswith("state") or node.attr in ("get", "items", "setdefault")
+    def state_of(self, owner: Value) -> Value:
+        """The dict that is kept for a weight, or under a name."""
+        return self._once(
+            ("state", as_key(owner), "fields"),
+            partial(Memory(Budget()).new_dict, {}, self._site.place),
+        )
+
+    def _once(self, key: tuple[object, ...], make: Callable[[], Value]) -> Value:
+        if key not in self._made:
+            self._made[key] = make()
+        return self._made[key]
+
+    def new_weights(self) -> list[Value]:
+        """The collections of weights, whose items the code may have replaced."""
+        return [value for key, value in self._made.items() if key[0] == "weight"]
 
 
 def _takes_gradient(node: ast.AST) -> bool:
     return isinstance(node, ast.Attribute | ast.Call) and bool(_GRADIENT.search(key_of(node)))
-
-
-def _sources(node: ast.expr) -> set[ast.AST]:
-    if isinstance(node, ast.Call) and called(node) in _WRAPPERS:
-        return {source for each in node.args for source in _sources(each)}
-    return {node}
 
 
 def _is_computed(node: ast.AST, part: Part) -> bool:

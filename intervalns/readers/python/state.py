@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -66,7 +66,7 @@ class Watcher:
     def calling(self, call: Call) -> None:
         """A call is about to be made."""
 
-    def given_up(self, operands: list[Value]) -> None:
+    def given_up(self, operands: list[Value], result: Unknown) -> None:
         """An operation on these is not followed."""
 
     def entering(self, frame: "Frame") -> Value | Unset:
@@ -157,12 +157,12 @@ class State:
         """The result of a failed operation. Only on a real input does a refusal mean anything."""
         if isinstance(error, Refuses) and self.memory.tracing:
             raise error
-        self.watcher.given_up(operands)
         result = failed(at, error if isinstance(error, Inexact) else Inexact(), operands, holds)
         of_matrix = result.of_matrix or any(map(depends_on_matrix, operands))
         if isinstance(error, Unreadable) and error.doubt != result.doubt:
-            return Unknown(error.doubt, result.holds, False, of_matrix)
-        return Unknown(result.doubt, result.holds, result.passed, of_matrix)
+            result = Unknown(error.doubt, result.holds)
+        self.watcher.given_up(operands, result := replace(result, of_matrix=of_matrix))
+        return result
 
     def truth(self, value: Value, at: Place) -> bool | Unknown:
         try:
@@ -181,7 +181,8 @@ class State:
             return yes() if choice else no()
         if truth.of_matrix:
             doubt = Doubt("data", at, "has a branch that depends on the numbers in the matrix")
-            return self.fork(Unknown(doubt, of_matrix=True), yes, no)
+            is_lost_earlier = truth.doubt.place != at and truth.doubt.code == "operation"
+            return self.fork(truth if is_lost_earlier else Unknown(doubt, of_matrix=True), yes, no)
         cause = "has a branch that the file alone does not decide"
         return self.fork(unknown(at, cause, "branch", truth.passed), yes, no)
 

@@ -34,6 +34,7 @@ _IDLE = {
     "torch._dynamo.disable", "torch.profiler.record_function", "torch.cuda.nvtx.range",
     "torch.autograd.profiler.record_function", "jax.named_call", "jax.named_scope",
     "torch.set_num_threads", "torch.set_printoptions", "torch.set_default_device",
+    "optimizer._disable_dynamo_if_unsupported",  # as torch's own optimizers import it
 }  # fmt: skip
 """These leave the arithmetic as it is, but for the roundings that a compiler may spare."""
 _IDLE_SETTINGS = re.compile(
@@ -127,10 +128,14 @@ def _setting(state: State, name: str) -> Value:
     return None if values[-1] is UNSET else values[-1]
 
 
-def site(state: State, framework: Framework, at: Place) -> Site:
-    """Where an operation runs, with what is switched there."""
+def require_known(state: State) -> None:
+    """Under an unknown switch, no arithmetic is followed."""
     if state.memory.tracing and (other := _setting(state, "other")):
         raise Inexact(other)
+
+
+def site(state: State, framework: Framework, at: Place) -> Site:
+    """Where an operation runs, with what is switched there."""
     where = Site(framework, at, state.memory)
     if default := _setting(state, f"{framework.name} dtype"):
         where = where._replace(default_dtype=_dtype(default))

@@ -99,7 +99,7 @@ class TableFinder(Watcher):
             for value in (*call.args, tuple(call.args[-3:]) if spelled else None):
                 self._offer(name, call.at.line, value)
 
-    def given_up(self, operands: list[Value]) -> None:
+    def given_up(self, operands: list[Value], result: Unknown) -> None:
         self._used.update((id(v), v) for v in operands if isinstance(v, Fraction | List | tuple))
 
     def assigning(self, target: ast.expr, value: Value) -> None:

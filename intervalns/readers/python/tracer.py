@@ -12,7 +12,7 @@ from intervalns.graph import nodes
 from intervalns.graph.nodes import PRODUCTS, Answer, Dtype, Node, Shape, Trace, ancestors
 from intervalns.graph.sides import INPUT, types
 from intervalns.graph.updates import simplified
-from intervalns.model.doubts import Place, Refuses, Skips, Unreadable, unreadable
+from intervalns.model.doubts import Doubt, Place, Refuses, Skips, Unreadable, unreadable
 from intervalns.model.errors import InputError
 from intervalns.operations.cells import UNSET, Journal, Unset
 from intervalns.operations.tensors import Site, Tensor, written
@@ -23,12 +23,15 @@ from intervalns.readers.python.state import FAILURES, Call, Frame, Watcher, depe
 from intervalns.readers.python.switches import DEVICES
 from intervalns.readers.python.values import (
     CALLABLES,
+    Dict,
     Instance,
     Keywords,
     List,
+    Method,
     Scope,
     Unknown,
     Value,
+    Variable,
     is_passed,
     name_of,
     unknown,
@@ -71,8 +74,8 @@ class Tracer(Watcher):
         if dtype not in self._framework.dtypes:
             raise Refuses(None, f"cannot be given {dtype}, which {self._framework.name} lacks")
         site = Site(self._framework, self._at, Journal())
-        self.stand_ins = StandIns(site, shape, dtype, plan.other_settings)
-        self._optimizer_state: Value = None
+        weights = 2 if plan.when == "second" else 1
+        self.stand_ins = StandIns(site, shape, dtype, weights, plan.other_settings)
         self._values: dict[ast.AST, Value] = {}
         self._replaced: dict[tuple[Scope, str], Value] = {}
         self._arguments: dict[Tensor, object] = {}
@@ -80,6 +83,8 @@ class Tracer(Watcher):
         self._matrix: tuple[Scope, str] | None = None
         """The variable that the function's own loop works on."""
         self._may_iterate = False
+        self._lost: Doubt | None = None
+        """The first operation on the way through the steps that was not followed."""
         self.count: Value = None
         """The value of the expression that counts the steps."""
         self.groups, self.defaults, self.lasts = 1, set[str](), False
@@ -95,18 +100,26 @@ class Tracer(Watcher):
         try:
             arguments = self._prepared(frame) if frame else {}
             self._earlier_calls(arguments)
-            before, given = state.memory.now, self.stand_ins.next_call()
+            before = state.memory.now
             result = self._call(arguments)
         except Stop as stop:
             raise Refuses(stop.raised, "raises an exception") from None
         except (InputError, RecursionError):
             cause = "starts code that is past the limit of work"
             raise unreadable("limit", self._at, cause) from None
-        self.lasts = bool(state.memory.changed(before))
-        made = written(state.memory.since(before))
-        if not (self._may_iterate or any(n.op in PRODUCTS and n.of_input for n in made)):
+        changed, made = state.memory.changed(before), written(state.memory.since(before))
+        self.lasts = bool(changed)
+        if not (self._may_iterate or self._iterates(*made)):
             raise Skips
-        trace = simplified(self._outcome(given, result), made)
+        kept = [cell.value for cell in changed if isinstance(cell, Variable | List | Dict)]
+        try:
+            trace = self._outcome(result, [value for value in kept if value is not UNSET])
+        except Unreadable as error:
+            lost = self._lost if error.doubt.code == "result" else None
+            raise Unreadable(lost or error.doubt) from None
+        if self._lost and not self._iterates(trace.output):
+            raise Unreadable(self._lost)
+        trace = simplified(trace, made)
         self._require_no_zeros(trace.output)
         return trace._replace(flushes=self._framework.flushes, device=DEVICES.get(state.way.device))
 
@@ -126,48 +139,51 @@ class Tracer(Watcher):
         memory = self._state.memory
         for turn in range(("first", "second", "late").index(self.plan.when)):
             before = memory.now
-            self.stand_ins.next_call()
             self._call(arguments)
             for cell, old in memory.changed(before).items() if turn else ():
                 memory.write(cell, _advanced(old, cell.value), cell.place)
-            memory.write(self.stand_ins.weight.storage, self.stand_ins.zeros[0], self._at)
+            for weight, zero in zip(self.stand_ins.weights, self.stand_ins.zeros, strict=False):
+                memory.write(weight.storage, zero, self._at)
 
     def _call(self, arguments: Keywords) -> Value:
         state, frame, name = self._state, self.plan.frame, self.plan.given
-        self._may_iterate, gradient = False, self.stand_ins.gradient
+        self.stand_ins.next_call()
+        self._may_iterate, self._lost, gradient = False, None, self.stand_ins.gradients[0]
         if not frame:
             state.module = state.scope = Scope("")
             interpreter.run_module(state)
             return None
         if name:
-            looped = map(key_of, self._walk.roles.looped.intersection(self._part.nodes))
-            given: Value = (gradient,) if name in looped else gradient
+            kinds = (self._walk.roles.kinds.get(n) for n in self._part.nodes if key_of(n) == name)
+            kind = next((each for each in kinds if each in ("list", "dict")), None)
+            given = self.stand_ins.collection("gradient", name, kind) if kind else gradient
             if isinstance(rest := arguments[name], tuple):  # a wrapper's `*args`
                 own = [each for each in rest[:1] if isinstance(each, Instance)]
                 given = *own, gradient, *rest[len(own) + 1 :]
             arguments = arguments | {name: given}
         return calls.enter(state, frame.function, dict(arguments), self._at)
 
-    def _outcome(self, given: Node, result: Value) -> Trace:
+    def _outcome(self, result: Value, kept: list[Value]) -> Trace:
         """The change in the weight, or what is returned, or else what is left in place."""
-        trace = Trace(given, given, self.shape, self._overwrites)
-        weight, zero = self.stand_ins.weight, self.stand_ins.zeros[0]
-        is_updated, is_plain = weight.storage.value is not zero, not self.plan.is_whole
-        if is_updated and (entries_of(weight) or not (is_plain and self._matrix)):
+        stand_ins, within = self.stand_ins, self._state.memory.within
+        trace = Trace(stand_ins.input, stand_ins.input, self.shape, self._overwrites)
+        weight, zero = stand_ins.weights[0], stand_ins.zeros[0]
+        is_updated, is_enough = weight.storage.value is not zero, not self.plan.is_whole
+        if is_updated and (entries_of(weight) or not (is_enough and self._matrix)):
             return trace._replace(output=weight.read(), direction=-1)
-        parts = [*self._state.memory.within(result)] if not isinstance(result, Unknown) else []
-        returned = [x for x in parts if isinstance(x, Tensor) and prod(x.shape) == prod(self.shape)]
-        if returned:
-            output = max((x.read() for x in returned), key=lambda node: len(ancestors(node)))
+        parts = within((None if isinstance(result, Unknown) else result, *stand_ins.new_weights()))
+        arrays = [x.read() for x in parts if isinstance(x, Tensor) and x not in stand_ins.weights]
+        if returned := [x for x in arrays if prod(x.shape) == prod(self.shape)]:
+            output = max(returned, key=lambda node: (self._iterates(node), zero in ancestors(node)))
             direction = -1 if zero in ancestors(output) else self._direction()
             return trace._replace(output=output, direction=direction)
-        for part in (result, *parts):
-            if isinstance(part, Unknown) and (part.of_matrix or part is result) and not is_updated:
-                raise Unreadable(part.doubt)
-        left = self.stand_ins.gradient.read()
-        if any(node.op in PRODUCTS for node in ancestors(left)):
+        if isinstance(result, Unknown) and result.of_matrix and not is_updated:
+            raise Unreadable(result.doubt)
+        if self._iterates(left := stand_ins.gradients[0].read()):
             return trace._replace(output=left, overwrites=None)
-        if self.plan.is_whole and self._part.short == "step" and self._part.outer:
+        is_update = self.plan.is_whole and self.plan.frame and self.plan.frame.arguments
+        stored = (entries_of(x) for x in within(tuple(kept)) if isinstance(x, Tensor))
+        if is_update and not self.plan.given and not any(x and self._iterates(x) for x in stored):
             return trace._replace(output=zero, direction=-1)
         if isinstance(last := self._matrix and self._matrix[0].get(self._matrix[1]), Unknown):
             raise Unreadable(last.doubt)
@@ -209,29 +225,34 @@ class Tracer(Watcher):
 
     def _from_outside(self, node: ast.AST, value: Value) -> Value:
         """The value, or its stand-in."""
-        roles, memory, name = self._walk.roles, self._state.memory, key_of(node)
-        items = inside(value) if isinstance(value, List) else value
-        is_open = isinstance(items, Unknown) and not items.of_matrix and not name_of(items)
-        if (role := roles.of.get(node)) == "groups" and isinstance(items, tuple):
+        roles, stand_ins, name = self._walk.roles, self.stand_ins, key_of(node)
+        role, kind = roles.of.get(node), roles.kinds.get(node)
+        items = inside(value) if isinstance(value, List | Dict) else value
+        if role == "groups" and isinstance(items, tuple):
             self.groups = len(items)
             return items[self.plan.group :][:1]
-        if role and node in roles.looped:
-            if is_open or (isinstance(items, tuple) and all(type(x) is Unknown for x in items)):
-                item = self.stand_ins.value(role, name)
-                return ((unknown(self._at), item) if name.startswith("named") else item,)
-        elif node in roles.training and (is_open or isinstance(items, range)):
-            return items[:1] if isinstance(items, range) else (unknown(self._at, passed=True),)
-        elif (
-            isinstance(node, ast.Subscript) and ast.unparse(node.value) == "self.state" and is_open
-        ):
-            self._optimizer_state = self._optimizer_state or memory.new_dict({}, self._at)
-            return self._optimizer_state
-        elif role and is_open and node not in roles.containers:
-            # Once a variable has been given another unknown value, that may have any sign.
-            first = self._replaced.setdefault((self._state.scope, name), value)
-            if first is value or not isinstance(node, ast.Name):
-                return self.stand_ins.value(role, name)
-        return value
+        if node in roles.training and isinstance(items, range):
+            return items[:1]
+        match node if isinstance(value, Unknown) else None:
+            case ast.Attribute(owner, "grad") if isinstance(
+                weight := self._values.get(owner), Tensor
+            ):
+                pairs = zip(stand_ins.weights, stand_ins.gradients, strict=True)
+                return next((g for w, g in pairs if w.storage is weight.storage), value)
+            case ast.Subscript(ast.Attribute(attr="state"), key) if key in self._values:
+                return stand_ins.state_of(self._values[key])
+        if not _is_open(items):
+            return value
+        if role == "state" and kind == "fields" and items is value:
+            return stand_ins.state_of(name)
+        if role and kind:
+            return stand_ins.collection(role, name, kind) if kind in ("list", "dict") else value
+        if node in roles.training:
+            return (unknown(self._at, passed=True),)
+        # Once a variable has been given another unknown value, that may have any sign.
+        first = self._replaced.setdefault((self._state.scope, name), value)
+        is_first = first is value or not isinstance(node, ast.Name)
+        return stand_ins.value(role, name) if role and is_first and items is value else value
 
     def _note_matrix(self, loop: ast.AST) -> None:
         scope = self._state.scope
@@ -264,23 +285,45 @@ class Tracer(Watcher):
                     self._overwrites = array.storage.place
 
     def assigning(self, target: ast.expr, value: Value) -> None:
-        if isinstance(target, ast.Attribute) and target.attr == "grad" and depends_on_matrix(value):
-            assert isinstance(value, Tensor | Unknown)
-            content = value.doubt if isinstance(value, Unknown) else value.read()
-            self._state.memory.write(
-                self.stand_ins.gradient.storage, content, self._state.at(target)
-            )
+        """The gradient may be replaced by its own result, for a base class to apply."""
+        match target, value:
+            case ast.Attribute(owner, "grad"), Tensor() | Unknown(of_matrix=True):
+                if self._state.value(owner) is self.stand_ins.weights[0]:
+                    content = value.doubt if isinstance(value, Unknown) else value.read()
+                    gradient, at = self.stand_ins.gradients[0], self._state.at(target)
+                    self._state.memory.write(gradient.storage, content, at)
 
     def calling(self, call: Call) -> None:
-        """Another file's function may be an iteration too."""
-        name = name_of(call.callee)
+        """`backward` and `zero_grad` set the gradient. Another file's function may iterate too."""
+        gradient, name = self.stand_ins.gradients[0], name_of(call.callee)
+        if isinstance(call.callee, Method) and call.callee.name == "backward":
+            self._state.memory.write(gradient.storage, self.stand_ins.input, call.at)
+        elif isinstance(call.callee, Method) and call.callee.name == "zero_grad":
+            cleared = Doubt("data", call.at, "clears the gradients before they are used")
+            self._state.memory.write(gradient.storage, cleared, call.at)
         is_known = arrays.package_of(self._state, name) or name.partition(".")[0] in _PYTHONS_OWN
         if isinstance(call.callee, Unknown) and not is_known:
             self._may_iterate |= any(map(depends_on_matrix, call.args))
 
-    def given_up(self, operands: list[Value]) -> None:
+    def given_up(self, operands: list[Value], result: Unknown) -> None:
         """A function that is handed on may be called out of sight."""
         self._may_iterate |= any(isinstance(each, CALLABLES) for each in operands)
+        in_steps = any(turn.loop in self._walk.anchors for turn in self._state.turns)
+        if in_steps or (result.of_matrix and not self._may_iterate):
+            self._lost = self._lost or result.doubt
+
+    def _iterates(self, *outputs: Node) -> bool:
+        """Whether they come of a product of the input."""
+        of_input = nodes.descendants([self.stand_ins.input], ancestors(*outputs))
+        return any(node.op in PRODUCTS for node in of_input)
+
+
+def _is_open(value: Value) -> bool:
+    """Whether it comes from outside, or holds only such values."""
+    if isinstance(value, tuple | dict):
+        items = value.values() if isinstance(value, dict) else value
+        return bool(items) and all(map(_is_open, items))
+    return isinstance(value, Unknown) and not value.of_matrix and not name_of(value)
 
 
 def _advanced(old: object, new: object) -> object:

@@ -83,7 +83,7 @@ class Endless:
 
 @dataclass(frozen=True, eq=False)
 class Switch:
-    """A context manager or a decorator that gives a setting this value. With no name, it is idle."""
+    """A context manager or a decorator that gives a setting this value. Unnamed, it is idle."""
 
     name: str = ""
     value: Value = None

@@ -49,7 +49,7 @@ class Start(NamedTuple):
 
     frames: tuple[Frame, ...]
     dormant: bool = False
-    """Whether it may never run: it starts from a function that is only mentioned, or a base class."""
+    """Whether it may never run: it starts in a base class, or a function only mentioned."""
 
     @property
     def called_at(self) -> Place | None:

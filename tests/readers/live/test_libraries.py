@@ -56,7 +56,7 @@ def check_one_model(function, module, steps, rows, kernel):
     """On each kind of input: the same rows, roundings, input range and overwriting."""
     live = LiveCode(function, steps)
     for one in read(find(module.__file__, steps=steps).codes[0]).iterations:
-        other = iteration_of(live.trace(one.trace.input.shape, one.trace.input.dtype))
+        other = iteration_of(live.trace(one.trace.given, one.trace.input.dtype, set()))
         assert one.rows == other.rows == exactly(rows)
         assert one.greatest == other.greatest == 1
         assert all(map(same_on_diagonal, one.stages, other.stages))
@@ -99,7 +99,7 @@ def test_optax_runs_just_the_rows_of_a_table(optax, steps, tmp_path):
 def test_torch_takes_no_table(torch_muon):
     function = partial(torch_muon._zeropower_via_newtonschulz, ns_coefficients=TABLE, eps=1e-7)
     with pytest.raises(Refuses):
-        LiveCode(function, 3).trace((2, 3), "fp32")
+        LiveCode(function, 3).trace((2, 3), "fp32", set())
 
 
 @pytest.mark.parametrize("preconditioning", ["spectral", "schatten", "aol"])

@@ -91,7 +91,7 @@ def cubic(x, ns_steps, a=1.5):
 
 
 def products(code):
-    return [n for n in ancestors(code.trace((2, 3), "fp32").output) if n.op == "matmul"]
+    return [n for n in ancestors(code.trace((2, 3), "fp32", set()).output) if n.op == "matmul"]
 
 
 class Holder:
@@ -125,8 +125,6 @@ def test_arguments_that_cannot_be_supplied():
         LiveCode(lambda x, table, steps: x, 5)
     with pytest.raises(InputError, match="first argument"):
         LiveCode(lambda: 0)
-    with pytest.raises(InputError, match="leave out `steps`"):
-        products(LiveCode(lambda x: cubic(x, 6), 5))
 
 
 def test_an_exception_or_an_exit_is_a_refusal(capsys):
@@ -141,7 +139,7 @@ def test_an_exception_or_an_exit_is_a_refusal(capsys):
     with pytest.raises(Refuses, match=r"line \d+ exits"):
         code.call(np.ones((3, 2)), "fp32")
     with pytest.raises(Refuses, match=r"line \d+ raises AssertionError: a matrix"):
-        code.trace((2, 2, 2), "fp32")
+        code.trace((2, 2, 2), "fp32", set())
     assert capsys.readouterr().out == ""
 
 

@@ -152,7 +152,7 @@ def test_bit_for_bit_on_diagonal_matrices(framework, body):
     code, rng = code_of(framework, body), np.random.default_rng(0)
     function, arrays = function_of(framework, body), frameworks.adapter(framework)
     for dtype in DTYPES[framework]:
-        trace = code.trace((8, 16), dtype)
+        trace = code.trace((8, 16), dtype, set())
         for _ in range(2 if "lambda" in body else 10):  # JAX compiles a lambda at each call
             matrix = np.eye(8, 16) * rng.integers(32, 256, (8, 1)) / 256
             real = arrays.to_numpy(function(arrays.from_numpy(matrix, dtype)))
@@ -162,7 +162,7 @@ def test_bit_for_bit_on_diagonal_matrices(framework, body):
 @pytest.mark.parametrize(("framework", "body"), cases(EXACT, EVERYWHERE))
 def test_a_large_matrix_has_the_same_operations(framework, body):
     code = code_of(framework, body)
-    small, large = (code.trace(shape, "fp32").output for shape in ((8, 16), code.shapes[0]))
+    small, large = (code.trace(shape, "fp32", set()).output for shape in ((8, 16), (768, 3072)))
     assert [(n.op, n.dtype) for n in ancestors(small)] == [
         (n.op, n.dtype) for n in ancestors(large)
     ]
@@ -171,7 +171,7 @@ def test_a_large_matrix_has_the_same_operations(framework, body):
 @pytest.mark.parametrize(("framework", "body"), cases(NEVER))
 def test_never_a_guess(framework, body):
     with pytest.raises(Unreadable):
-        code_of(framework, body).trace((8, 16), "fp32")
+        code_of(framework, body).trace((8, 16), "fp32", set())
 
 
 def test_a_branch_on_values_counts_even_if_its_exception_is_caught():
@@ -182,13 +182,15 @@ def test_a_branch_on_values_counts_even_if_its_exception_is_caught():
             return x
 
     with pytest.raises(Unreadable, match="takes values out"):
-        LiveCode(guarded).trace((2, 3), "fp32")
+        LiveCode(guarded).trace((2, 3), "fp32", set())
 
 
 @pytest.mark.parametrize("framework", MODULES)
 def test_numbers_are_the_decimals_that_were_written(framework):
     for dtype in DTYPES[framework]:
-        nodes = ancestors(code_of(framework, "3.4445 * x + 1e-7").trace((2, 3), dtype).output)
+        nodes = ancestors(
+            code_of(framework, "3.4445 * x + 1e-7").trace((2, 3), dtype, set()).output
+        )
         assert {str(n.value) for n in nodes if n.op == "number"} == {"6889/2000", "1/10000000"}
 
 
@@ -205,7 +207,7 @@ def test_numbers_are_the_decimals_that_were_written(framework):
 def test_overwriting(framework, body, changed):
     code = code_of(framework, body)
     for dtype in DTYPES[framework]:
-        assert code.trace((2, 3), dtype).overwrites == (
+        assert code.trace((2, 3), dtype, set()).overwrites == (
             Place("<string>", 2) if dtype in changed else None
         )
         assert code.run(np.ones((2, 3)), dtype).changed == (dtype in changed)

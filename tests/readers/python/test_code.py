@@ -8,6 +8,7 @@ import pytest
 from intervalns.graph.iteration import iteration_of
 from intervalns.model.doubts import Unreadable
 from intervalns.model.errors import InputError
+from intervalns.readers.paths import read
 from intervalns.readers.rows import read_rows
 
 M, Q = "(3.4445, -4.7750, 2.0315)", "(1.875, -1.25, 0.375)"
@@ -33,7 +34,7 @@ def filled(text):
 
 
 def followed(found, shape=(4, 6)):
-    return iteration_of(found.codes[0].trace(shape, "fp32"))
+    return iteration_of(found.codes[0].trace(shape, "fp32", set()))
 
 
 def why_not(found):
@@ -84,7 +85,6 @@ class Keeper:
         (OPTIMIZER + "Muon([{'params': weights, 'ns_steps': 7}])", 7),
         (OPTIMIZER + "opt = Muon(w, 6)\nfor g in opt.param_groups:\n    g['lr'] = lr()", 6),
         (KEEPER, 4),
-        (KEEPER + "class Short(Keeper):\n  def __init__(s):\n    super().__init__(2)\nShort()", 2),
         ("class Config:\n    depth: int = 3\ndef update(g, cfg):\n    return ns(g, cfg.depth)", 3),
         ("@dataclass\nclass C:\n    depth: int = 3\nns(g, C(depth=2).depth)", 2),
         ("import os\nns(g, int(os.environ.get('NS_STEPS', '6')))", 6),
@@ -114,6 +114,7 @@ def test_the_steps_are_those_that_the_callers_give(find, callers, steps):
         OPTIMIZER + "Muon(w, 3); Muon(v, 5)",
         OPTIMIZER + "Muon([{'params': v, 'ns_steps': 7}, {'params': w}])",
         OPTIMIZER + "def warm(opt):\n    for g in opt.param_groups:\n        g['ns_steps'] = 2",
+        KEEPER + "class Short(Keeper):\n  def __init__(s):\n    super().__init__(2)\nShort()",
         KEEPER + "    def slow(self):\n        self.steps = 9",
         KEEPER + "def slow(keeper):\n    keeper.steps = 9",
     ],
@@ -201,7 +202,7 @@ IN_A_METHOD = """
             IN_A_METHOD.replace("g.half()", "g.half(); x = x.flatten(1).view(len(x), -1)"),
             "Muon.step",
         ),
-        (IN_A_METHOD.replace("x = g.half()", "g = g / (1 - 0.9**t); x = g.half()"), "Muon.step"),
+        (IN_A_METHOD.replace("x = g.half()", "g = g / (1 - 0.9**3); x = g.half()"), "Muon.step"),
         (IN_A_METHOD.replace("x = g.half()", "y = g.half(); x = y"), "Muon.step"),
         (
             """
@@ -287,7 +288,8 @@ def test_the_iteration_is_found_with_its_cast_and_its_normalisation(find, text, 
 def test_a_cast_before_the_lines_that_are_read_is_not_left_out(find):
     casts = "if fast: x = g.half()\n" + " " * 20 + "else: x = buffer.half()"
     found = find("train.py", filled(IN_A_METHOD.replace("x = g.half()", casts)))
-    assert "whose input cannot be told" in why_not(found)
+    assert len(found.codes) > 1
+    assert {iteration_of(x.trace((4, 6), "fp32", set())).dtype for x in found.codes} == {"fp16"}
 
 
 def test_several_iterations_are_listed_and_nothing_else(find):
@@ -296,7 +298,7 @@ def test_several_iterations_are_listed_and_nothing_else(find):
         find("train.py", NS + other + "def covariance(x):\n    return x @ x.T\n")
     assert str(caught.value).splitlines()[1:] == [
         "  ns (line 2): 10 steps",
-        "  Muon.step (line 10): 2 steps",
+        "  Muon.step (line 10)",
     ]
     for name in ("Muon", "step", "Muon.step", "10"):
         assert find(f"train.py:{name}", NS + other).codes[0].name == "train.py:Muon.step"
@@ -314,10 +316,10 @@ def test_a_later_definition_replaces_an_earlier_one(find):
         "x = x.bfloat16() if x.is_cuda else x",
     ],
 )
-def test_a_dtype_chosen_at_run_time_is_read_as_the_narrowest_and_said_so(find, choice):
+def test_a_dtype_chosen_at_run_time_is_read_both_ways(find, choice):
     found = find("train.py", NS.replace(NORM, f"{choice}; {NORM}"))
-    assert followed(found).dtype == "bf16"
-    assert "line 4 chooses a dtype at run time" in found.codes[0].origin
+    dtypes = {iteration_of(code.trace((4, 6), "fp32", set())).dtype for code in found.codes}
+    assert dtypes == {"bf16", "fp32"}
 
 
 @pytest.mark.parametrize(
@@ -327,7 +329,7 @@ def test_a_dtype_chosen_at_run_time_is_read_as_the_narrowest_and_said_so(find, c
         (STEP, f"{STEP}\n        if (x - 1).norm() < 1: break", "line 7 has a branch that depends"),
         (NORM, f"if HAS_TRITON: return fast(x)\n    {NORM}", "line 4 calls fast"),
         ("def ns", "@stochastic\ndef ns", "line 3 is under the decorator stochastic"),
-        (NORM, f"with torch.autocast('cuda'): {NORM}", "line 4 uses autocast"),
+        (NORM, f"with fast_math(): {NORM}", "line 4 is under"),
         ("return x", "return polish(x)", "line 7 calls polish"),
     ],
 )
@@ -339,14 +341,14 @@ def test_what_cannot_be_followed_is_never_passed_over(find, old, new, cause):
 
 def test_a_loop_around_another_file_s_step_is_not_taken_for_five_steps(find):
     found = find("train.py", f"ROW = {M}\nfor _ in range(n):\n    x = kernel(x, *ROW)")
-    assert why_not(found).startswith("line 2 ")
+    assert why_not(found).startswith("line 3 ")
     assert found.table.rows == (MUON,)
 
 
 @pytest.mark.parametrize("test", ["min(x.shape) > 5000", "len(x) == 96", "x.numel() > 10**8"])
 def test_a_branch_on_size_gives_a_shape_that_takes_it(find, test):
     found = find("train.py", NS.replace(NORM, f"{NORM}; steps -= {test}"))
-    assert {len(followed(found, shape).rows) for shape in found.codes[0].shapes} == {9, 10}
+    assert {len(each.rows) for each in read(found.codes[0]).iterations} == {9, 10}
 
 
 def test_an_inverse_root_is_named(find):

@@ -97,13 +97,13 @@ CASES = [
 def test_against_the_framework(find, framework, normalise, step):
     text = source(framework, normalise, step)
     code = find("train.py", text).codes[0]
-    assert iteration_of(code.trace((3, 5), "fp32")).rows == (MUON,) * 3
+    assert iteration_of(code.trace((3, 5), "fp32", set())).rows == (MUON,) * 3
     dense = np.array([[1, -2, 3, 0.5, 1], [4, 0.25, -1, 2, 0], [0, 3, 1, -1, 5]])
     checks = [(dense, "fp32", 0.06 if "16" in normalise or "half" in normalise else 1e-5)]
     if framework != "numpy":  # on a diagonal no order of summation matters, so bits must agree
         checks.append((np.diag([3, 0.71875]), "bf16", 1e-6))
     for matrix, dtype, tolerance in checks:
-        trace = code.trace(matrix.shape, dtype)
+        trace = code.trace(matrix.shape, dtype, set())
         result, argument = run(framework, text, matrix, dtype)
         assert np.abs(evaluate(trace, matrix) - result).max() <= tolerance
         assert (trace.overwrites is not None) == (argument != matrix).any()
@@ -125,7 +125,9 @@ def test_against_the_framework(find, framework, normalise, step):
     ],
 )
 def test_mlx_and_keras(find, framework, normalise, step):
-    trace = find("train.py", source(framework, normalise, step)).codes[0].trace((3, 5), "bf16")
+    trace = (
+        find("train.py", source(framework, normalise, step)).codes[0].trace((3, 5), "bf16", set())
+    )
     iteration = iteration_of(trace)
     assert (iteration.rows, iteration.dtype, trace.overwrites) == ((MUON,) * 3, "bf16", None)
 
@@ -156,7 +158,7 @@ def ns(g):
 )
 def test_the_loops_of_jax(find, loop):
     text, matrix = JAX.format(loop), np.array([[1.0, 2, 3], [0, -1, 4]])
-    trace = find("train.py", text).codes[0].trace(matrix.shape, "fp32")
+    trace = find("train.py", text).codes[0].trace(matrix.shape, "fp32", set())
     assert iteration_of(trace).rows == (MUON,) * 3
     assert trace.flushes
     assert np.allclose(evaluate(trace, matrix), run("jax", text, matrix, "fp32")[0], atol=1e-5)
@@ -164,12 +166,9 @@ def test_the_loops_of_jax(find, loop):
 
 def test_vmap_takes_each_matrix_by_itself(find):
     text = JAX.format("jax.lax.fori_loop(0, 3, lambda i, x: one(x, ROW), x)")
-    text = text.replace("    x = x / (lib.linalg.norm(x) + 1e-7)\n", "").replace(
-        "whiten(g)",
-        "jax.vmap(lambda x: whiten(x / lib.linalg.norm(x)))(g.reshape(-1, *g.shape[-2:]))",
-    )
+    text = text.replace("whiten(g)", "jax.vmap(whiten)(g)")
     batch = np.arange(12.0).reshape(2, 2, 3) ** 2
-    trace = find("train.py", text).codes[0].trace(batch.shape, "fp32")
+    trace = find("train.py", text, callers=True).codes[0].trace(batch.shape, "fp32", set())
     assert np.allclose(evaluate(trace, batch), run("jax", text, batch, "fp32")[0], atol=1e-4)
 
 
@@ -185,7 +184,7 @@ def test_vmap_takes_each_matrix_by_itself(find):
 def test_it_refuses_where_torch_raises(find, normalise, step, shape, dtype):
     text = source("torch", normalise, step)
     with pytest.raises(Refuses, match=r"^line \d"):
-        find("train.py", text).codes[0].trace(shape, dtype)
+        find("train.py", text).codes[0].trace(shape, dtype, set())
     with pytest.raises((AssertionError, RuntimeError)):
         run("torch", text, np.ones(shape), dtype)
 
@@ -208,11 +207,10 @@ def test_it_refuses_where_torch_raises(find, normalise, step, shape, dtype):
         "x = x.to(config.dtype)",
         "x = x / int(x.norm())",
         "x = x * (2 if x.sum() > 0 else 1)",
-        "x = x * (2 if x.is_cuda else 1)",
         "assert x.norm() > 0",
     ],
 )
 def test_what_is_not_followed_is_named_by_its_line(find, unknown):
     code = find("train.py", source("torch", f"{NORMALISE}; {unknown}")).codes[0]
     with pytest.raises(Unreadable, match=r"^line 6 .*`run`"):
-        code.trace((3, 4), "fp32")
+        code.trace((3, 4), "fp32", set())
