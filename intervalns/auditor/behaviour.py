@@ -66,7 +66,8 @@ class Behaviour:
             return
         assert isinstance(real, Bound)
         if profile.headroom is None or profile.headroom < COMFORT:
-            yield from self._little_headroom()
+            findings = [*self._little_headroom()]
+            yield from findings[::-1] if profile.headroom is None else findings
         if profile.headroom is not None:
             yield from self._rounded(real)
         if self.delta is not None:

@@ -77,7 +77,7 @@ def _alone(code: Code, result: Audit, is_named: bool) -> Audit:
 
 
 def audit_code(code: Code, subject: Subject, request: Request, naming: ScheduleOptions) -> Audit:
-    reading = paths.read(code, request.shapes)
+    reading = paths.read(code, request.shapes) if request.shapes else paths.read(code)
     steps = {len(each.rows) for each in reading.iterations}
     is_own = naming.get("safety") is None and step_count(naming.get("steps")) in (None, *steps)
     if is_own or reading.doubt or reading.others:

@@ -1,6 +1,6 @@
 """A user's code, run through its graphs. A path for large matrices is run on a corner."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -53,19 +53,19 @@ def runnable(call: Iteration) -> Iteration | None:
     return (trace := small(call.trace)) and iteration_of(trace)
 
 
-def tiny(code: Code, calls: Iterable[Iteration], shape: Shape) -> Iterator[Iteration]:
+def tiny(code: Code, calls: Sequence[Iteration], shape: Shape) -> Iterator[Iteration]:
     """Calls on a tiny matrix that take the same paths, for examples that can be written out."""
 
     def path(call: Iteration) -> object:
         return call.trace.input.dtype, call.stages, signature(call.start)
 
-    by_path = {path(call): call for call in calls}
-    for dtype in dict.fromkeys(call.trace.input.dtype for call in by_path.values()):
+    taken = set(map(path, calls))
+    for dtype in dict.fromkeys(call.trace.input.dtype for call in calls):
         with suppress(IntervalnsError):
-            if path(own := iteration_of(code.trace(shape, dtype, set()))) in by_path:
+            if path(own := iteration_of(code.trace(shape, dtype, set()))) in taken:
                 yield own
                 continue
-        first = next(call for call in by_path.values() if call.trace.input.dtype == dtype)
+        first = next(call for call in calls if call.trace.input.dtype == dtype)
         if corner := in_corner(first.trace, *shape):
             yield iteration_of(corner)
 

@@ -54,8 +54,8 @@ def no_steps(trace: Trace) -> Finding | None:
         remedy = "give each step the result of the one before, and use the last one's"
         return Finding("no-step", "error", message, remedy, place=trace.dropped)
     if not any(node.op in PRODUCTS for node in ancestors(trace.output)):
-        message = f"no step is applied to a matrix of {shape_text(trace.given)}"
-        remedy = "check the number of steps, and the table that the loop goes through"
+        message = f"no step reaches the result for a matrix of {shape_text(trace.given)}"
+        remedy = "check that the loop has steps to take on every call, and that its result is used"
         return Finding("no-step", "error", message, remedy, place=trace.output.place)
     return None
 
@@ -81,7 +81,7 @@ def not_followed(
         left, _, right = np.linalg.svd(matrices, full_matrices=False)
         along = probes.components(results, left, right)
         stray = spectral_norms(results - left * along[..., None, :] @ right)
-        return np.where(np.isfinite(stray), stray - 0.1 * spectral_norms(results), 1)
+        return np.where(np.isfinite(stray), stray - 0.1 * spectral_norms(results), matrices.any())
 
     if (failure := failing(trace, kinds, run, strays)) is None:
         return None

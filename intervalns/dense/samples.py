@@ -67,9 +67,10 @@ def normal(shape: Shape) -> Samples:
 
 
 def whole_numbers(shape: Shape, norm: Fraction | None) -> Samples:
-    """Ordinary matrices with short entries, or else with that norm."""
+    """Ordinary matrices with short entries, or else with that norm; and zero."""
     matrices = _random(shape).integers(-4, 5, (8, *shape)).astype(float)
     yield ("with that norm", with_norm(matrices, norm)) if norm else ("of small integers", matrices)
+    yield "that is all zero", np.zeros((1, *shape))
 
 
 def with_norm(matrices: Array, norm: Fraction | float) -> Array:

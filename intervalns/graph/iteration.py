@@ -64,6 +64,8 @@ class Iteration:
 @lru_cache(maxsize=256)
 def iteration_of(trace: Trace) -> Iteration:
     """Raises `NotAnIteration` if the code is surely none, and `Unreadable` if it cannot be told."""
+    if not trace.output.of_input:
+        raise unreadable("form", trace.output.place, "gives a result that ignores the gradient")
     nodes = ancestors(trace.output)
     known = types(nodes)
     rules = Normalisation(known)

@@ -4,7 +4,7 @@ The table of operations builds this, for one shape and dtype of input at a time,
 `iteration.py` decides what the graph means.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import zip_longest
@@ -93,7 +93,7 @@ class Trace(NamedTuple):
     """Whose shortcuts are taken when the graph is run."""
 
 
-class Code(Protocol):
+class Code(Hashable, Protocol):
     """A user's function of one matrix, with its other arguments settled."""
 
     @property

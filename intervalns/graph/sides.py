@@ -65,7 +65,8 @@ def types(nodes: list[Node]) -> dict[Node, Type]:
     for node in nodes:
         operands = [known[operand] for operand in node.operands]
         doubts = (each for each in operands if isinstance(each, Untyped) and not each.is_fault)
-        known[node] = next(doubts, None) or _type(node, operands)
+        doubt = min(doubts, key=lambda each: each.node.op != "other", default=None)
+        known[node] = doubt or _type(node, operands)
     return known
 
 

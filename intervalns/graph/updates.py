@@ -146,11 +146,15 @@ def in_corner(trace: Trace, rows: int, columns: int) -> Trace | None:
     """
     *batch, m, n = trace.input.shape
     sizes = {**{size: min(size, 2) for size in batch}, n: min(n, columns), m: min(m, rows), 1: 1}
-    sizes.setdefault(m * n, sizes[m] * sizes[n])
+    for joined in ((m, n), (*batch, m)):
+        sizes.setdefault(prod(joined), prod(sizes[size] for size in joined))
     new: dict[Node, Node] = {}
     for node in ancestors(trace.input, trace.output):
         if not sizes.keys() >= set(node.shape):
             return None
         shape, operands = tuple(sizes[n] for n in node.shape), tuple(new[x] for x in node.operands)
+        was_whole = node.op == "reshape" and prod(node.shape) == prod(node.operands[0].shape)
+        if was_whole and prod(shape) != prod(operands[0].shape):
+            return None
         new[node] = replace(node, shape=shape, operands=operands)
     return trace._replace(input=new[trace.input], output=new[trace.output])

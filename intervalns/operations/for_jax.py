@@ -43,6 +43,15 @@ def product(
     return at.product(nodes.matmul(left, right, dtype, at.place))
 
 
+def with_precision(
+    at: Site, p: Tensor, q: Tensor, equation: object = None, precision: object = None
+) -> Tensor:
+    """`einsum`, or with no equation `dot`."""
+    if precision is not None:
+        at = at._replace(shortcuts=shortcuts(at, precision))
+    return arithmetic.einsum(at, equation, p, q) if equation else arithmetic.dot(at, p, q)
+
+
 def dot_general(
     at: Site,
     p: Tensor,
@@ -90,6 +99,8 @@ def reduce_sum(at: Site, x: Tensor, axes: Shape) -> Tensor:
 
 _SPELLINGS = all_of_numpy("jax.numpy") | table(
     spell(product, "jax.numpy.matmul", "P, Q, *, precision, preferred_element_type"),
+    spell(with_precision, "jax.numpy.dot", "P, Q, *, precision"),
+    spell(with_precision, "jax.numpy.einsum", "EQUATION, P, Q, *, precision"),
     spell(
         dot_general,
         "jax.lax.dot_general",

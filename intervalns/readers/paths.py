@@ -7,6 +7,7 @@ one of its sides was taken, an input is sought for the other, and failing that i
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import lru_cache
 from itertools import islice, product
 from math import ceil, isqrt
 from typing import TypeVar
@@ -47,7 +48,8 @@ class Reading:
     doubt: Doubt | None = None
 
 
-def read(code: Code, shapes: Sequence[Shape] = (), ranks: bool = True) -> Reading:
+@lru_cache(maxsize=128)
+def read(code: Code, shapes: tuple[Shape, ...] = (), ranks: bool = True) -> Reading:
     """`shapes` are the user's own. Without `ranks`, only matrices are tried, if any is taken."""
     runs = _Runs(code)
     matrices = [(shape, dtype) for dtype in DTYPES for shape in (*SHAPES, *LARGE)]

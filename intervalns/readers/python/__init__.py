@@ -19,13 +19,10 @@ from intervalns.readers.python.entry import StaticCode
 from intervalns.readers.python.outline import Outline
 from intervalns.readers.python.signs import is_product
 from intervalns.readers.python.source import Source
-from intervalns.readers.python.state import Way
+from intervalns.readers.python.state import MAX_CHOICES, Way
 from intervalns.readers.rows import Found
 from intervalns.readers.tables.budget import Budget
 from intervalns.readers.tables.choice import choose
-
-MAX_CHOICES = 4
-"""So many branches that the file does not decide are taken both ways."""
 
 _WHEN = {"first": "", "second": "with two weights, or on a second call", "late": "after many calls"}
 
@@ -82,7 +79,7 @@ def _condition(way: Way, code: StaticCode) -> str:
     parts = [
         way.backend and f"on Keras's {operations.framework(way.backend).name} backend",
         way.device and f"on the device {way.device}",
-        *(f"if the test on {at} is {str(choice).lower()}" for at, choice in way.choices),
+        *(f"if the test on {at} is {str(x).lower()}" for at, x in way.choices + code.plan.choices),
         code.plan.group and f"in parameter group {code.plan.group + 1}",
         _WHEN[code.plan.when],
     ]

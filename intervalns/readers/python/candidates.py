@@ -63,14 +63,13 @@ class Candidates:
         found: list[StaticCode] = []
         for call in (call for calls in self._functions() for call in calls):
             for entry in self._entries(call):
-                variants = [*entry.variants()]
+                variants = [each for side in entry.sides() for each in side.variants()]
                 doubts = [paths.read(each).doubt for each in variants if each.probe or each.doubt]
                 doubt = next(filter(None, doubts), None)
                 if doubt and found and entry.start.dormant and not entry.probe:
                     continue
-                if doubt and entry.part is not call.part and call.probe:
-                    call.unfollowed = doubt
-                    variants = [*(each for each in variants if not paths.read(each).doubt), call]
+                if doubt and (entry.part is not call.part or doubt.code == "calls"):
+                    variants = _with_function_alone(variants, call, doubt)
                 found += variants
         active = [code for code in found if code.probe or (code.doubt and not code.start.dormant)]
         return active or found[:1]
@@ -162,6 +161,18 @@ class Candidates:
     def _is_inverse_root(self, code: StaticCode) -> bool:
         square = not code.probe or len(set(code.probe.input.shape)) == 1
         return square and self.outline.is_inverse_root(code.core)
+
+
+def _with_function_alone(
+    entries: list[StaticCode], call: StaticCode, doubt: Doubt
+) -> list[StaticCode]:
+    """If the function itself can be followed, it takes the place of the entries in doubt."""
+    alone = call.sides()
+    if not all(each.probe for each in alone):
+        return entries
+    for each in alone:
+        each.unfollowed = doubt
+    return [*(each for each in entries if not paths.read(each).doubt), *alone]
 
 
 def _agreed(calls: list[StaticCode]) -> StaticCode:

@@ -10,8 +10,10 @@ from intervalns.graph.nodes import Answer, Dtype, Shape, Trace
 from intervalns.model.doubts import Doubt, Refuses, Skips, Unreadable, unreadable
 from intervalns.model.errors import IntervalnsError
 from intervalns.model.messages import count
+from intervalns.readers import paths
 from intervalns.readers.python.outline import Part
 from intervalns.readers.python.stand_ins import key_of, role_of
+from intervalns.readers.python.state import MAX_CHOICES
 from intervalns.readers.python.switches import DEVICES
 from intervalns.readers.python.tracer import Plan, Tracer
 from intervalns.readers.python.values import Default, Unknown
@@ -101,6 +103,17 @@ class StaticCode:
             cause = f"{doubt.cause}, so the number of steps is not known"
             return doubt._replace(cause=cause, remedy="give it with `steps`")
         return doubt._replace(remedy=doubt.remedy or "let the code run, with `run`")
+
+    def sides(self) -> list["StaticCode"]:
+        """Itself, or else the same with each side of the open branches that lie within the call."""
+        doubt, choices = paths.read(self).doubt, self.plan.choices
+        if not (doubt and doubt.code == "branch" and doubt.place) or len(choices) == MAX_CHOICES:
+            return [self]
+        plans = (self.plan._replace(choices=(*choices, (doubt.place, x))) for x in (True, False))
+        sides = [StaticCode(plan, self.start, self.core) for plan in plans]
+        if any(paths.read(side).doubt == doubt for side in sides):
+            return [self]
+        return [each for side in sides for each in side.sides()]
 
     def variants(self) -> Iterator["StaticCode"]:
         """Itself, the same for an optimizer's other groups, and later calls if they may differ."""

@@ -19,6 +19,7 @@ from intervalns.readers.python import (
 )
 from intervalns.readers.python.state import FAILURES, REST, Call, State
 from intervalns.readers.python.values import (
+    Class,
     Dict,
     Function,
     Inexact,
@@ -100,6 +101,8 @@ def _function(state: State, name: str, call: Call) -> Value:
             return made
         case "types.SimpleNamespace" | "argparse.Namespace", []:
             return state.memory.new_record(keywords, at)
+        case "collections.namedtuple", [str(title), str(fields)] if not keywords:
+            return Class(title, state.scope, annotated=fields.replace(",", " ").split())
         case "dataclasses.field", [] if "default_factory" in keywords:
             return state.apply(Call(keywords["default_factory"], [], {}, at))
         case "dataclasses.field", [] if "default" in keywords:
@@ -118,6 +121,16 @@ def _method(state: State, owner: Value, name: str, call: Call) -> Value:
     match owner, name, args:
         case Tensor(), _, _:
             return arrays.apply(state, f".{name}", [owner, *args], at, keywords)
+        case Instance(), "assign" | "assign_add" | "assign_sub", [Tensor() as variable, value] if (
+            state.way.backend
+        ):  # as a Keras optimizer changes a variable
+            if name != "assign":
+                value = arrays.apply(state, "+" if "add" in name else "-", [variable, value], at)
+            if isinstance(value, Tensor):
+                switches.site(state, variable.framework, at).overwrite(variable, value.read())
+                return None
+        case Fraction(), "astype", _:  # a learning rate, which MLX holds as an array
+            return owner
         case Super(instance), "__init__", [params, *rest]:
             if isinstance(defaults := keywords.get("defaults", next(iter(rest), None)), Dict):
                 _start_optimizer(state, instance, params, defaults, call)
@@ -130,9 +143,10 @@ def _method(state: State, owner: Value, name: str, call: Call) -> Value:
         case _, "add_argument", [*_, str(flag)]:
             key = str(keywords.get("dest", flag.lstrip("-").replace("-", "_")))
             value = keywords.get("default")
-            if type(value) not in (int, Fraction):
+            if type(value) not in (int, Fraction, List):
                 value = unknown(at, "takes it from the command line")
             names.gather(state, state.fields, key, value, at)
+            return None
         case _, "set_defaults", []:
             for key, value in keywords.items():
                 state.memory.write(state.fields.cell(key), as_default(value, at), at)

@@ -1,6 +1,7 @@
 """Functions that take functions: `map`, `reduce`, and JAX's loops and `vmap`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from intervalns.model.doubts import Place
@@ -9,7 +10,7 @@ from intervalns.operations.tensors import Tensor
 from intervalns.readers.python import arrays, names
 from intervalns.readers.python.assignments import any_item
 from intervalns.readers.python.operators import listed
-from intervalns.readers.python.state import FAILURES, Call, State
+from intervalns.readers.python.state import FAILURES, Call, State, depends_on_matrix
 from intervalns.readers.python.values import (
     Inexact,
     Partial,
@@ -84,7 +85,7 @@ def _fold(
     try:
         items = listed(source, state.memory)
     except FAILURES as error:
-        doubtful = any_item(state, error, source, at)
+        doubtful = replace(any_item(state, error, source, at), of_matrix=depends_on_matrix(carry))
         state.maybe(doubtful, partial(turn, doubtful, doubtful))
         return doubtful
     for item in items:

@@ -41,7 +41,7 @@ _NAMES: dict[Role, str] = {
     "rate": r"(?:\w+_)?(?:lr|learning_rate)(?:_\w+)?|eta|step_size|rate",
     "decay": r"(?:\w+_)?(?:beta\d?|b\d|decay|wd)",
     "gradient": r"gs?|\w*grad(?:ient)?s?|updates?|d_?w",
-    "weight": r"[pw]s?\d?|(?:\w+_)?(?:param(?:eter)?|weight)s?|theta",
+    "weight": r"[pw]s?\d?|(?:\w+_)?(?:param(?:eter)?|weight|variable)s?|var|theta",
     "state": r"[mv]s?|m[ou]m?s?|\w*(?:buf|momenta|momentum|moment|vel|exp_avg|state|trace)\w*",
 }
 _RANDOM = {"randn", "rand", "normal", "standard_normal", "randn_like"}

@@ -98,12 +98,17 @@ class Frame(NamedTuple):
     contexts: tuple[Switch, ...]
 
 
+Choices = tuple[tuple[Place, bool], ...]
+"""The side that is taken at each of some branches which the file does not decide."""
+MAX_CHOICES = 4
+
+
 class Way(NamedTuple):
     """One way in which a file can run: Keras's backend, torch's device, and the open branches."""
 
     backend: str = ""
     device: str = ""
-    choices: tuple[tuple[Place, bool], ...] = ()
+    choices: Choices = ()
 
 
 class Turn(NamedTuple):
@@ -120,6 +125,7 @@ class State:
 
     def __init__(self, source: Source, memory: Memory, language: Language, way: Way) -> None:
         self.source, self.memory, self.way = source, memory, way
+        self.choices = dict(way.choices)
         self.value = partial(language.evaluate, self)
         self.run = partial(language.run, self)
         self.apply = partial(language.apply, self)
@@ -147,6 +153,7 @@ class State:
         self.memory.go_to(version)
         self.memory.budget, self.memory.tracing = budget, False
         self.watcher, self.applied, self.contexts = watcher, set(), ()
+        self.choices = dict(self.way.choices)
 
     def at(self, node: ast.expr | ast.stmt | ast.pattern | ast.arg) -> Place:
         return Place(self.source.file, node.lineno)
@@ -177,7 +184,7 @@ class State:
         truth = self.truth(test, at)
         if not isinstance(truth, Unknown):
             return yes() if truth else no()
-        if (choice := dict(self.way.choices).get(at)) is not None and not truth.of_matrix:
+        if (choice := self.choices.get(at)) is not None and not truth.of_matrix:
             return yes() if choice else no()
         if truth.of_matrix:
             doubt = Doubt("data", at, "has a branch that depends on the numbers in the matrix")

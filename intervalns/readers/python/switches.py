@@ -24,7 +24,7 @@ DEVICES: dict[str, Device] = {"cuda": "gpu", "cpu": "cpu", "mps": "gpu", "xla": 
 """torch's names."""
 COMPILERS = {
     "torch.compile", "torch.jit.script", "jax.jit", "jax.checkpoint", "jax.remat",
-    "tensorflow.function", "mlx.core.compile",
+    "tensorflow.function", "mlx.core.compile", "deepspeed.runtime.compiler.compile",
 }  # fmt: skip
 _IDLE = {
     *COMPILERS, "staticmethod", "classmethod", "property", "abc.abstractmethod", "typing.override",

@@ -16,10 +16,17 @@ from intervalns.model.doubts import Doubt, Place, Refuses, Skips, Unreadable, un
 from intervalns.model.errors import InputError
 from intervalns.operations.cells import UNSET, Journal, Unset
 from intervalns.operations.tensors import Site, Tensor, written
-from intervalns.readers.python import arrays, calls, interpreter, operators
+from intervalns.readers.python import arrays, calls, chains, interpreter, operators
 from intervalns.readers.python.memory import Stop, entries_of, inside
 from intervalns.readers.python.stand_ins import StandIns, key_of, role_of
-from intervalns.readers.python.state import FAILURES, Call, Frame, Watcher, depends_on_matrix
+from intervalns.readers.python.state import (
+    FAILURES,
+    Call,
+    Choices,
+    Frame,
+    Watcher,
+    depends_on_matrix,
+)
 from intervalns.readers.python.switches import DEVICES
 from intervalns.readers.python.values import (
     CALLABLES,
@@ -61,6 +68,8 @@ class Plan(NamedTuple):
     """Which of an optimizer's parameter groups has the weight."""
     when: Literal["first", "second", "late"] = "first"
     other_settings: bool = False
+    choices: Choices = ()
+    """The sides taken at open branches within the call."""
 
 
 class Tracer(Watcher):
@@ -82,9 +91,9 @@ class Tracer(Watcher):
         self._overwrites: Place | None = None
         self._matrix: tuple[Scope, str] | None = None
         """The variable that the function's own loop works on."""
-        self._may_iterate = False
+        self._may_iterate = self._in_steps = False
         self._lost: Doubt | None = None
-        """The first operation on the way through the steps that was not followed."""
+        """The first operation that was not followed, of those that may matter to the steps."""
         self.count: Value = None
         """The value of the expression that counts the steps."""
         self.groups, self.defaults, self.lasts = 1, set[str](), False
@@ -96,6 +105,7 @@ class Tracer(Watcher):
         state, frame = self._state, self.plan.frame
         beginning = frame.returns.start if frame else self._walk.beginning
         state.restart(beginning, self, Budget(MAX_TRACED_WORK if frame else MAX_WORK))
+        state.choices = dict((*state.way.choices, *self.plan.choices))
         state.watched, state.memory.tracing = self._walk.watched | self.plan.counters, True
         try:
             arguments = self._prepared(frame) if frame else {}
@@ -195,9 +205,12 @@ class Tracer(Watcher):
 
     def _direction(self) -> int:
         """With a learning rate, optax adds what is returned. Another caller may subtract it."""
+        outline = self._walk.outline
+        if self.plan.is_whole and (chained := chains.direction(outline, self._part)):
+            return chained
         if not any(role_of(name) == "rate" for name in self._part.mentions):
             return 1
-        return -1 if "optax" in self._walk.outline.imported else 0
+        return -1 if "optax" in outline.imported else 0
 
     def _require_no_zeros(self, output: Node) -> None:
         """A stand-in's zeros may only be added to: its real entries would give other results."""
@@ -214,8 +227,7 @@ class Tracer(Watcher):
             self.count = self.plan.steps or usual()
             return self.count
         if node in self._walk.anchors:
-            self._may_iterate = True
-            self._note_matrix(node)
+            return self._steps(node, usual)
         self._values[node] = value = self._from_outside(node, usual())
         if isinstance(node, ast.expr) and (condition := self._walk.conditions.get(node)):
             with suppress(*FAILURES):
@@ -254,13 +266,18 @@ class Tracer(Watcher):
         is_first = first is value or not isinstance(node, ast.Name)
         return stand_ins.value(role, name) if role and is_first and items is value else value
 
-    def _note_matrix(self, loop: ast.AST) -> None:
-        scope = self._state.scope
+    def _steps(self, loop: ast.AST, usual: Callable[[], Value]) -> Value:
+        scope, outer = self._state.scope, self._in_steps
         if loop in self._part.nodes and not self._matrix:
             for name in sorted(scope.values(), key=lambda name: scope.cell(name).place.line):
                 node = entries_of(x) if isinstance(x := scope.get(name), Tensor) else None
                 if node and node.of_input and node.op not in PRODUCTS and len(node.shape) > 1:
                     self._matrix = scope, name
+        self._may_iterate = self._in_steps = True
+        try:
+            return usual()
+        finally:
+            self._in_steps = outer
 
     def entering(self, frame: Frame) -> Value | Unset:
         """What a caller only hands on from outside gets its default, unless it is the count."""
@@ -307,9 +324,8 @@ class Tracer(Watcher):
 
     def given_up(self, operands: list[Value], result: Unknown) -> None:
         """A function that is handed on may be called out of sight."""
-        self._may_iterate |= any(isinstance(each, CALLABLES) for each in operands)
-        in_steps = any(turn.loop in self._walk.anchors for turn in self._state.turns)
-        if in_steps or (result.of_matrix and not self._may_iterate):
+        self._may_iterate |= (hands_on := any(isinstance(each, CALLABLES) for each in operands))
+        if self._in_steps or hands_on or result.of_matrix:
             self._lost = self._lost or result.doubt
 
     def _iterates(self, *outputs: Node) -> bool:

@@ -7,6 +7,7 @@ change is in a `Cell`, so that the two sides of a branch can be tried in turn.
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -25,6 +26,8 @@ Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 _RUN_TIME = "is computed at run time"
 _SAMPLES = 6
+_KERAS_WITHIN = re.compile(r"^keras\.(?:src\.(?:backend\.)?)?ops\.(?:numpy\.)?")
+"""How Keras's own files name the functions that `keras.ops` calls."""
 
 
 class Variable(Cell["Value"]):
@@ -253,6 +256,7 @@ def unknown(
 
 
 def imported(name: str, at: Place) -> Imported:
+    name = _KERAS_WITHIN.sub("keras.ops.", name)
     return Imported(Doubt("run-time", at, f"takes {name[:60]} from another file"), name=name)
 
 
