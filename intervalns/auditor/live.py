@@ -13,7 +13,7 @@ from intervalns.auditor.code import audit_code
 from intervalns.auditor.table import Request
 from intervalns.dense.evaluator import Array, cast, evaluate
 from intervalns.graph.nodes import Dtype, Trace, ancestors
-from intervalns.model.doubts import Refuses, Skips, Unreadable, unreadable
+from intervalns.model.doubts import Doubt, Refuses, Skips, Unreadable, unreadable
 from intervalns.model.errors import Undecided
 from intervalns.model.messages import count
 from intervalns.model.schedule import Schedule
@@ -50,6 +50,10 @@ def audit_live(
             result = measured.failed(code, result, result.doubt, request)
     if result.profile and result.scope == "iteration":
         result = _with(result, _other_rows(result.profile.schedule, named, steps))
+    if code.on_device and request.device != "cpu" and not result.doubt:
+        cause = "depends on the device, and only one was run"
+        remedy = "audit the file without running it; or if it runs on a CPU only, give `device`"
+        result = replace(result, doubt=Doubt("path", code.on_device[0], cause, remedy))
     with suppress(Undecided):  # a call that gives no answer has made the result say so
         if all(finding.code != "overwrites-input" for finding in result.findings):
             result = _with(result, _overwrites(code))

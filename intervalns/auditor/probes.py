@@ -72,6 +72,7 @@ def search(
     for kind, stack in stacks:
         for dtype in dtypes:
             matrices = cast(stack, dtype).astype(np.float64)
+            matrices = matrices[np.isfinite(matrices).reshape(len(stack), -1).all(axis=1)]
             if (results := run(matrices, dtype)) is None:
                 continue
             with np.errstate(all="ignore"):

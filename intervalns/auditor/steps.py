@@ -66,13 +66,11 @@ class Steps:
     def findings(self) -> Iterator[Finding]:
         """The same with lines and examples, and what dense matrices show besides."""
         wrong = surroundings.wrong_way(self._small) if self._normalised else None
-        is_negated = prod(row[0] for row in self._first.rows) < 0
-        found = [] if wrong and is_negated else self.certified()
-        yield from map(self._located, found)
-        if any(each.severity == "error" for each in found if each.code != "delta"):
-            return
-        if wrong:
+        if wrong and wrong.code == "sign-flip" and prod(row[0] for row in self._first.rows) < 0:
             yield wrong
+            return
+        yield from map(self._located, found := self.certified())
+        if any(each.severity == "error" for each in found if each.code != "delta"):
             return
         calls = [x for call in self._dense() for x in emulation.on_devices(call, self._device)]
         tiny = [x for call in self._tiny for x in emulation.on_devices(call, self._device)]
@@ -81,7 +79,7 @@ class Steps:
             calls, samples.ordinary
         )
         if unsafe is None:
-            yield from frailty_findings(self.profile)
+            yield from [wrong] if wrong else frailty_findings(self.profile)
             return
         call, failure = unsafe
         message = f"at {call.places[-1]}, rounding errors grow step by step: {failure.text}"

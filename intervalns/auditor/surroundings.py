@@ -209,11 +209,11 @@ def wrong_way(calls: Sequence[Iteration]) -> Finding | None:
     """A result that is zero, reversed or unrelated, by what is done outside the steps."""
 
     def cosines(call: Iteration, matrices: Array) -> Array:
-        """Of the result with the gradient. Steps that blow up are a finding of their own."""
+        """Of the result with the gradient."""
         with np.errstate(all="ignore"):
             along = probes.alignment(outputs(call, matrices), matrices)
-        along = np.nan_to_num(along * call.trace.direction if call.trace.direction else abs(along))
-        return np.where(spectral_norms(ends(call, matrices)) <= 2, along, 1)
+        direction = call.trace.direction
+        return np.asarray(np.nan_to_num(along * direction if direction else abs(along)))
 
     if (found := search(calls, samples.normal, cosines, lambda _, x: _UNRELATED - x)) is None:
         return None

@@ -78,7 +78,7 @@ def iteration_of(trace: Trace) -> Iteration:
     cores, links = _cut(normalised, body, reused, rules)
     if not cores:
         raise unreadable("form", None, "gives only a multiple of its input: it has no steps")
-    heads, tails = _shared(links, rules, is_whole=trace.direction == 1 and not later)
+    heads, tails = _shared(links, rules, cores[-1][-1].place, trace.direction == 1 and not later)
     start = _start(normalised, links[0][: len(links[0]) - len(heads[0])], heads[0])
     end = tails[-1][-1] if tails[-1] else cores[-1][-1]
     rows: list[Row] = []
@@ -239,7 +239,7 @@ def _cut(
 
 
 def _shared(
-    links: list[list[Node]], rules: Normalisation, is_whole: bool
+    links: list[list[Node]], rules: Normalisation, last: Place, is_whole: bool
 ) -> tuple[list[list[Node]], list[list[Node]]]:
     """Which scalings open each step, and which close it.
 
@@ -261,7 +261,8 @@ def _shared(
     before, *between, after = links
     opening = alike([link[::-1] for link in (before, *between)])
     closing = alike([*(link[: len(link) - opening] for link in between), after])
-    closing = closing if between or is_whole else 0
+    if not (between or is_whole):  # of one step, only what is on its `last` line
+        closing = len([*takewhile(lambda node: node.place == last, after)])
     outside = before[: len(before) - opening]
     heads = [before[len(outside) :], *(link[closing:] for link in between)]
     tails = [link[:closing] for link in (*between, after)]

@@ -1,12 +1,16 @@
 """The tests in a piece of code, and what each gives in one run: for the reader and the tracers."""
 
 import ast
+import re
 from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import NamedTuple
 
 from intervalns.graph.nodes import Test
 from intervalns.model.doubts import Place
+
+ON_DEVICE = re.compile(r"\bis_(?:cuda|cpu|mps|xla)\b|\.type\b(?!\()|autocast|\bcuda\.is_")
+"""How torch code treats one device apart from another."""
 
 
 class Condition(NamedTuple):
@@ -44,6 +48,8 @@ def conditions(nodes: Iterable[ast.AST], file: str) -> dict[ast.expr, Condition]
 
 
 def _parts(node: ast.expr) -> list[ast.expr]:
+    if isinstance(node, ast.BinOp) and not any(isinstance(x, ast.Name) for x in ast.walk(node)):
+        return [node]
     if isinstance(node, ast.Compare | ast.BoolOp | ast.BinOp | ast.UnaryOp | ast.Tuple | ast.List):
         inner = (each for each in ast.iter_child_nodes(node) if isinstance(each, ast.expr))
         return [part for each in inner for part in _parts(each)]

@@ -1,7 +1,9 @@
 """Realistic files, sound and with a slip, written by models that saw nothing of the reader.
 
 Each `truth` is model-labelled, by running the file in its framework. `verdict` is the audit's own,
-so a change that decides more files has to record them. The quick run takes every tenth file.
+so a change that decides more files has to record them. The quick run takes one file in twenty.
+
+A slip that is `outside` lies in what docs/audit.md says is not covered, such as the training loop.
 """
 
 import tomllib
@@ -16,11 +18,11 @@ CASES = {
     for path in sorted((DATA / "batches").glob("*.toml"))
     for name, case in tomllib.loads(path.read_text(encoding="utf-8")).items()
 }
-RIGHT = {"sound": "passed", "broken": "failed"}
+RIGHT = {"sound": "passed", "broken": "failed", "outside": "passed"}
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name[-1] != "0")) for name in CASES]
+    "name", [pytest.param(x, marks=[pytest.mark.slow] * bool(n % 20)) for n, x in enumerate(CASES)]
 )
 def test_no_verdict_is_wrong_and_none_is_lost(script, name):
     case = CASES[name]

@@ -117,7 +117,9 @@ def test_a_device_can_be_left_out(script):
 
 
 def test_the_norm_is_followed_at_an_embeddings_size(script):
-    small = "X = X / (X.abs().max() + 1e-7); X = X.half(); X = X / ((X * X).sum().sqrt() + 1e-3)"
+    small = (
+        "X = X / (X.abs().max() + 1e-7); X = X.half(); X = X / (X * X).sum().clamp(min=1).sqrt()"
+    )
     finding = audit(script(start="G.float()", norm=small)).findings[0]
     assert (finding.code, finding.severity) == ("norms", "error")
     assert "768 x 3072" in finding.message
@@ -191,9 +193,21 @@ def test_a_loop_that_was_not_followed_is_not_said_to_take_no_steps(script):
     assert audit(script(text)).verdict == "undecided"
 
 
+@pytest.mark.parametrize("result", ["(-X if fast else X), G", "polish(X), 3", "None"])
+def test_a_result_that_is_not_known_is_never_taken_for_another(script, result):
+    assert not audit(script(result=result))
+
+
+def test_steps_on_the_first_call_only_are_undecided(script):
+    kept = (
+        'if "u" not in self.state[p]:\n    self.state[p]["u"] = ns(m)\np.sub_(self.state[p]["u"])'
+    )
+    assert outcome(audit(script(optimizer(kept)))) == "undecided: form"
+
+
 def test_state_that_lasts_and_an_importers_defaults_count(script):
-    dry = f"import torch\nTABLE = iter({ROWS})\n" + source(rows="TABLE")
-    assert outcome(audit(script(dry))) == "no-step"
+    dry = f"import torch\nTABLE = (row for row in {ROWS})\n" + source(rows="TABLE")
+    assert not audit(script(dry))
     counted = source(rows=ROWS.replace("5)] * 5", "5)] * n")).replace("ns(G)", "ns(G, n=1)")
     demo = counted + "if __name__ == '__main__':\n    ns(torch.randn(4, 4), 5)\n"
     assert outcome(audit(script(demo))) == "too-few-steps"

@@ -182,6 +182,13 @@ def test_large_matrices_are_traced_too(script):
     assert hidden.verdict == "undecided" and "50304 x 8192" in hidden.reason
 
 
+def test_a_test_on_the_device_is_undecided_unless_it_is_the_cpu(script):
+    path = script(normalise=f"x = x.half() if x.is_cuda else x; {FROBENIUS}")
+    result = audit(run=path)
+    assert (result.verdict, result.doubt.code, result.doubt.place.line) == ("undecided", "path", 5)
+    assert audit(run=path, device="cpu")
+
+
 def test_a_count_that_is_asked_for_at_run_time_is_undecided(script, run):
     result = run("audit", "--run", script(rows=MUON.replace("steps", "int(input())")))
     assert result.status == 3 and "standard input" in result.out

@@ -10,8 +10,9 @@ from types import FrameType
 from typing import Any
 
 from intervalns.graph.nodes import Answer
+from intervalns.model.doubts import Place
 from intervalns.operations.spellings import dtype_named
-from intervalns.readers.conditions import Condition, conditions
+from intervalns.readers.conditions import ON_DEVICE, Condition, conditions
 from intervalns.readers.live.places import is_library, shortest
 
 _QUESTIONS = {"size", "dim", "ndimension", "numel", "len", "min", "max", "abs", "int", "prod"}
@@ -19,8 +20,11 @@ _QUESTIONS = {"size", "dim", "ndimension", "numel", "len", "min", "max", "abs", 
 
 
 @contextmanager
-def recorded(answers: set[Answer], home: str) -> Iterator[None]:
-    """An installed package's tests count only if the function is from there, the folder `home`."""
+def recorded(answers: set[Answer], on_device: list[Place], home: str) -> Iterator[None]:
+    """An installed package's tests count only if the function is from there, the folder `home`.
+
+    `on_device` gets the lines, in the functions that are called, that depend on the device.
+    """
 
     def on_line(frame: FrameType, event: str, _: object) -> Any:
         file = frame.f_code.co_filename
@@ -34,7 +38,13 @@ def recorded(answers: set[Answer], home: str) -> Iterator[None]:
     def on_call(frame: FrameType, *_: object) -> Any:
         file = frame.f_code.co_filename
         is_installed = file.startswith((sys.prefix, sys.base_prefix)) and not file.startswith(home)
-        return None if is_installed or is_library(file) else on_line
+        if is_installed or is_library(file):
+            return None
+        last = max(line or 0 for *_, line in frame.f_code.co_lines())
+        for line in range(frame.f_code.co_firstlineno, last + 1):
+            if ON_DEVICE.search(linecache.getline(file, line).partition("#")[0]):
+                on_device.append(Place(shortest(file), line))
+        return on_line
 
     before = sys.gettrace()
     sys.settrace(on_call)

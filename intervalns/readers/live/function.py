@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from intervalns.graph.nodes import PRODUCTS, Answer, Dtype, Shape, Trace, ancestors
-from intervalns.model.doubts import Refuses, Skips, Unreadable, unreadable
+from intervalns.model.doubts import Place, Refuses, Skips, Unreadable, unreadable
 from intervalns.model.messages import shape_text
 from intervalns.readers.live import binding, frameworks, guards
 from intervalns.readers.live.answers import recorded
@@ -44,6 +44,8 @@ class LiveCode:
         self._bound = binding.bind(function, self.name, steps)
         self.steps = self._bound.value if isinstance(self._bound.value, int) else steps
         self._traces: dict[tuple[Shape, Dtype], tuple[Trace | Refuses, set[Answer]]] = {}
+        self.on_device: list[Place] = []
+        """The lines met so far that depend on the device."""
         named, others = frameworks.candidates(inner)
         if not (self._choose(named) or self._choose(others)):
             self._use([*named, *others][0], "cpu")
@@ -65,7 +67,7 @@ class LiveCode:
         if (shape, dtype) not in self._traces:
             trace, own = self._trace_large if prod(shape) > LARGE else self._trace, set[Answer]()
             try:
-                with recorded(own, os.path.dirname(os.path.abspath(self.file))):
+                with recorded(own, self.on_device, os.path.dirname(os.path.abspath(self.file))):
                     self._traces[shape, dtype] = trace(shape, dtype), own
             except Refuses as refusal:
                 self._traces[shape, dtype] = refusal, own

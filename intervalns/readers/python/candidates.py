@@ -89,7 +89,10 @@ class Candidates:
         return evident or polar or real[:1]
 
     def _starts(self, core: Part) -> list[Start]:
-        """Its calls; or if the name is a caller's or a subclass's, those that come from there."""
+        """Its calls; or if the name is a caller's or a subclass's, those that come from there.
+
+        A method that the file's own methods call is no entry by itself.
+        """
         starts = self.walk.starts[core.node]
         if self.name and core not in self.named:
             inside = [each for each in self.outline.parts.values() if each.outer in self.named]
@@ -100,6 +103,9 @@ class Candidates:
                 if named & {core.node, *start.callers}
                 or any(each.of.name == self.name for each in start.instances)
             ]
+        called = {frame.function for start in starts for frame in start.frames[1:]}
+        hooks = {function for function in called if function.owner}
+        starts = [s for s in starts if not (s.frames[1:] and s.frames[0].function in hooks)]
         return sorted([s for s in starts if s.called_at] or starts, key=lambda start: start.dormant)
 
     def _code(self, start: Start, core: Part, is_whole: bool) -> StaticCode:
@@ -133,7 +139,7 @@ class Candidates:
         code = self._code(call.start, call.core, True)
         for caller, part in self._callers(call.start):
             is_method_step = code.part.short == "step" and code.part.outer
-            if is_method_step or is_demo(part) or (code.probe and code.probe.direction < 0):
+            if is_method_step or is_demo(part) or code.updates:
                 break
             above = self._code(caller, call.core, True)
             if not above.doubt or (code.probe and above.doubt.code != "result"):

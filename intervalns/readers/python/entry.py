@@ -65,6 +65,11 @@ class StaticCode:
         return self._probe.trace if isinstance(self._probe, _Probe) else None
 
     @property
+    def updates(self) -> bool:
+        """Whether it is seen to move the weight."""
+        return isinstance(self._probe, _Probe) and self._probe.tracer.updates
+
+    @property
     def doubt(self) -> Doubt | None:
         return self._probe.doubt if isinstance(self._probe, Unreadable) else None
 

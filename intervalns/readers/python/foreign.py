@@ -81,6 +81,8 @@ def _function(state: State, name: str, call: Call) -> Value:
     match name, args:
         case "optax.apply_updates", [weights, updates]:
             return arrays.apply(state, "+", [weights, updates], at)
+        case "optax.GradientTransformation", [init, update]:
+            return state.memory.new_record({"init": init, "update": update}, at)
         case "exec", _:
             state.memory.forget(state.module, at)
         case "globals" | "locals" | "vars", []:

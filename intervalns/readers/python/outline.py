@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from intervalns import operations
+from intervalns.readers.conditions import ON_DEVICE
 from intervalns.readers.python.signs import (
     called,
     carries,
@@ -177,7 +178,7 @@ class Outline:
 
     def devices(self) -> list[str]:
         """Those of torch that the file may treat apart. One nameless device if it asks for none."""
-        if not re.search(r"\bis_(?:cuda|cpu|mps|xla)\b|\.type\b(?!\()|autocast", self.source.text):
+        if not ON_DEVICE.search(self.source.text):
             return [""]
         return ["cuda", "cpu", *sorted(set(re.findall(r"(?:\b|is_)(mps|xla)\b", self.source.text)))]
 

@@ -18,7 +18,7 @@ from intervalns.operations.cells import UNSET, Journal, Unset
 from intervalns.operations.tensors import Site, Tensor, written
 from intervalns.readers.python import arrays, calls, chains, interpreter, operators
 from intervalns.readers.python.memory import Stop, entries_of, inside
-from intervalns.readers.python.stand_ins import StandIns, key_of, role_of
+from intervalns.readers.python.stand_ins import StandIns, is_demo, key_of, role_of
 from intervalns.readers.python.state import (
     FAILURES,
     Call,
@@ -96,9 +96,10 @@ class Tracer(Watcher):
         """The first operation that was not followed, of those that may matter to the steps."""
         self.count: Value = None
         """The value of the expression that counts the steps."""
-        self.groups, self.defaults, self.lasts = 1, set[str](), False
-        """How many groups there are, the parameters whose default stood in for a caller's value,
-        and whether the call changes anything that outlasts it."""
+        self.groups, self.defaults = 1, set[str]()
+        """How many groups there are, and the parameters whose default stood in for a caller's."""
+        self.lasts = self.updates = False
+        """Whether the call changes anything that outlasts it, and whether it moves the weight."""
 
     def trace(self) -> Trace:
         """Raises `Unreadable`, `Refuses` or `Skips`."""
@@ -110,7 +111,7 @@ class Tracer(Watcher):
         try:
             arguments = self._prepared(frame) if frame else {}
             self._earlier_calls(arguments)
-            before = state.memory.now
+            before, did_iterate = state.memory.now, self._may_iterate
             result = self._call(arguments)
         except Stop as stop:
             raise Refuses(stop.raised, "raises an exception") from None
@@ -120,6 +121,8 @@ class Tracer(Watcher):
         changed, made = state.memory.changed(before), written(state.memory.since(before))
         self.lasts = bool(changed)
         if not (self._may_iterate or self._iterates(*made)):
+            if did_iterate and self.plan.when != "first":
+                raise unreadable("form", self._at, "takes its steps on some calls only")
             raise Skips
         kept = [cell.value for cell in changed if isinstance(cell, Variable | List | Dict)]
         try:
@@ -179,16 +182,20 @@ class Tracer(Watcher):
         trace = Trace(stand_ins.input, stand_ins.input, self.shape, self._overwrites)
         weight, zero = stand_ins.weights[0], stand_ins.zeros[0]
         is_updated, is_enough = weight.storage.value is not zero, not self.plan.is_whole
+        self.updates = is_updated
         if is_updated and (entries_of(weight) or not (is_enough and self._matrix)):
             return trace._replace(output=weight.read(), direction=-1)
-        parts = within((None if isinstance(result, Unknown) else result, *stand_ins.new_weights()))
+        parts = [*within((result, *stand_ins.new_weights()))]
+        for part in parts:
+            if isinstance(part, Unknown) and (part.of_matrix or depends_on_matrix(part)):
+                raise Unreadable(part.doubt)
         arrays = [x.read() for x in parts if isinstance(x, Tensor) and x not in stand_ins.weights]
         if returned := [x for x in arrays if prod(x.shape) == prod(self.shape)]:
             output = max(returned, key=lambda node: (self._iterates(node), zero in ancestors(node)))
-            direction = -1 if zero in ancestors(output) else self._direction()
-            return trace._replace(output=output, direction=direction)
-        if isinstance(result, Unknown) and result.of_matrix and not is_updated:
-            raise Unreadable(result.doubt)
+            self.updates = zero in ancestors(output)
+            return trace._replace(
+                output=output, direction=-1 if self.updates else self._direction()
+            )
         if self._iterates(left := stand_ins.gradients[0].read()):
             return trace._replace(output=left, overwrites=None)
         is_update = self.plan.is_whole and self.plan.frame and self.plan.frame.arguments
@@ -197,8 +204,8 @@ class Tracer(Watcher):
             return trace._replace(output=zero, direction=-1)
         if isinstance(last := self._matrix and self._matrix[0].get(self._matrix[1]), Unknown):
             raise Unreadable(last.doubt)
-        if not isinstance(last, Tensor):
-            raise unreadable("result", self._at, "starts code that gives no matrix")
+        if not isinstance(last, Tensor) or (is_update and not is_demo(self._part)):
+            raise unreadable("result", self._at, "starts code whose result cannot be told")
         output = simplified(trace._replace(output=last.read()), []).output
         is_turned = types(ancestors(output))[output] == INPUT.transposed  # later lines turn it back
         return trace._replace(output=nodes.transpose(output, output.place) if is_turned else output)
@@ -208,9 +215,11 @@ class Tracer(Watcher):
         outline = self._walk.outline
         if self.plan.is_whole and (chained := chains.direction(outline, self._part)):
             return chained
-        if not any(role_of(name) == "rate" for name in self._part.mentions):
-            return 1
-        return -1 if "optax" in outline.imported else 0
+        parts = self._part, *outline.helpers(self._part.nodes)
+        has_rate = any(role_of(name) == "rate" for part in parts for name in part.mentions)
+        if "optax" in outline.imported and self._part not in outline.loops:
+            return -1 if has_rate else 0
+        return 0 if has_rate else 1
 
     def _require_no_zeros(self, output: Node) -> None:
         """A stand-in's zeros may only be added to: its real entries would give other results."""
