@@ -35,6 +35,7 @@ def shell(run, tmp_path):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.slow
 def test_page(shell, page):
     text = page.read_text(encoding="utf-8")
     for target in re.findall(r"\]\(([^):#]+)[#)]", text):
@@ -54,6 +55,7 @@ def test_page(shell, page):
 
 
 @pytest.mark.parametrize("command", ["", *cli.COMMANDS])
+@pytest.mark.slow
 def test_help_has_examples_that_run(shell, command):
     examples = re.findall(r"^ +(intervalns .*)", shell(f"intervalns {command} --help"), re.M)
     assert examples

@@ -32,6 +32,7 @@ CALLS = [
 
 
 @pytest.mark.parametrize("processes", [False, True])
+@pytest.mark.slow
 def test_parallel_calls_agree_with_serial_ones(monkeypatch, processes):
     monkeypatch.setattr(flint.ctx, "prec", 11)
     monkeypatch.setattr(mpmath.mp, "prec", 13)

@@ -50,7 +50,10 @@ def audit_measured(
 ) -> Audit:
     """`untraced` says why it was not traced. The table in its file stands in for a `named` one."""
     subject, table = Subject(code.name, code.origin, "measured"), named or _table_in_file(code)
-    runs, result = _Runs(code, request.sigma_max), Audit(None, (), "iteration", subject=subject)
+    runs, result = (
+        _RealCalls(code, request.sigma_max),
+        Audit(None, (), "iteration", subject=subject),
+    )
     cause, remedy = untraced.cause, untraced.remedy or _NAME_A_TABLE
     try:
         if lost := runs.not_finite():
@@ -72,7 +75,7 @@ def audit_measured(
 def failed(code: LiveCode, undecided: Audit, doubt: Doubt, request: Request) -> Audit:
     """An undecided audit fails after all if a real output is not finite."""
     with suppress(Undecided):
-        if lost := _Runs(code, request.sigma_max).not_finite():
+        if lost := _RealCalls(code, request.sigma_max).not_finite():
             subject = Subject(code.name, code.origin, "measured")
             return Audit(None, (lost, _untraced(doubt)), "iteration", subject=subject)
     return undecided
@@ -83,7 +86,7 @@ def _untraced(doubt: Doubt) -> Finding:
 
 
 def _compared(
-    runs: "_Runs", fits: dict[_Input, Fit], table: Schedule, named: bool, request: Request
+    runs: "_RealCalls", fits: dict[_Input, Fit], table: Schedule, named: bool, request: Request
 ) -> Audit:
     """Raises `Unreadable` unless the outputs show a fault, or show that it applies the table."""
     tolerance = max(each.tolerance for each in fits.values())
@@ -140,7 +143,7 @@ def _table_in_file(code: LiveCode) -> Schedule | None:
     return None
 
 
-class _Runs:
+class _RealCalls:
     """Real calls. With `sigma_max`, the caller may normalise, so inputs are given that norm."""
 
     def __init__(self, code: LiveCode, sigma_max: Fraction | None) -> None:

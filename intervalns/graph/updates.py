@@ -36,8 +36,9 @@ class _Multiple(NamedTuple):
 
 def simplified(trace: Trace, made: Sequence[Node]) -> Trace:
     """`made` has every array of the call, whether or not the output depends on it."""
-    every, given = ancestors(trace.output, *made), trace.input
-    current = descendants([given], every)
+    given = trace.input
+    current = descendants([given], ancestors(trace.output, *made))
+    every = ancestors(trace.output, *(made := [node for node in made if node in current]))
     multiples = _multiples(given, every, current)
     products = [node for node in ancestors(trace.output) if node.op in PRODUCTS and node in current]
     [*_, last] = given, *(node for node in ancestors(*products) if node in multiples)
@@ -53,7 +54,7 @@ def simplified(trace: Trace, made: Sequence[Node]) -> Trace:
         else:
             operands = tuple(new[each] for each in node.operands)
             new[node] = node if operands == node.operands else replace(node, operands=operands)
-    dropped = _dropped(new[trace.output], [new[node] for node in made if node in current])
+    dropped = _dropped(new[trace.output], [new[node] for node in made])
     return trace._replace(input=flat, output=new[trace.output], dropped=dropped)
 
 
@@ -102,7 +103,8 @@ def _multiple(node: Node, found: dict[Node, _Multiple], given: Node) -> _Multipl
 
 def _flattened(given: Node, shape: Shape) -> Node:
     """The input, in the shape that the products take. A matrix may only be cut into blocks."""
-    is_meant = len(given.shape) != 2 or (len(shape) > 2 and shape[-1] == given.shape[-1])
+    is_blocks = len(given.shape) == 2 and len(shape) > 2 and shape[-1] == given.shape[-1]
+    is_meant = is_blocks or (len(given.shape) != 2 and len(shape) <= len(given.shape))
     if len(shape) < 2 or shape[-2:] == given.shape[-2:] or not is_meant:
         return given
     return nodes.argument(shape, given.dtype, given.place)

@@ -9,7 +9,7 @@ from intervalns.model.exact import exact
 from intervalns.readers.rows import Table, read_rows, with_safety
 
 
-class Entry(NamedTuple):
+class Published(NamedTuple):
     """A schedule, with any safety factor applied exactly, and where its digits were read."""
 
     table: Table
@@ -31,13 +31,13 @@ def names() -> list[str]:
 
 
 @cache
-def entry(name: str) -> Entry:
+def entry(name: str) -> Published:
     record = _records()[name]
     rows = read_rows(record["rows"])
     guarded = record.get("safety_rows", 0)
     rows = (*(with_safety(r, exact(record["safety"])) for r in rows[:guarded]), *rows[guarded:])
     table = Table(rows, record["steps"], name, record["source"])
-    return Entry(table, record["title"], record["source"], record.get("note", ""))
+    return Published(table, record["title"], record["source"], record.get("note", ""))
 
 
 def hint(name: str) -> str:

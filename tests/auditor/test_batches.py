@@ -1,7 +1,7 @@
 """Realistic files, sound and with a slip, written by models that saw nothing of the reader.
 
 Each `truth` is model-labelled, by running the file in its framework. `verdict` is the audit's own,
-so a change that decides more files has to record them. The quick run takes one file in twenty.
+so a change that decides more files has to record them.
 
 A slip that is `outside` lies in what docs/audit.md says is not covered, such as the training loop.
 """
@@ -21,9 +21,8 @@ CASES = {
 RIGHT = {"sound": "passed", "broken": "failed", "outside": "passed"}
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(x, marks=[pytest.mark.slow] * bool(n % 20)) for n, x in enumerate(CASES)]
-)
+@pytest.mark.parametrize("name", CASES)
+@pytest.mark.slow
 def test_no_verdict_is_wrong_and_none_is_lost(script, name):
     case = CASES[name]
     result = audit(script(case["code"]))

@@ -102,6 +102,7 @@ def test_a_fault_on_one_side_of_any_test_is_found(script, test):
     assert outcome(result) == "sign-flip"
 
 
+@pytest.mark.slow
 def test_a_side_that_no_input_reaches_is_undecided_until_a_shape_is_named(script):
     path = script(result="-X if len(G) ** 2 % 1009 == 441 else X")
     assert outcome(audit(path)) == "undecided: path"
@@ -150,6 +151,7 @@ def test_jax_takes_shortcuts_unless_it_is_told_not_to(script):
 
 
 @pytest.mark.parametrize(("dtype", "expected"), [("bfloat16", "passed"), ("float16", "failed")])
+@pytest.mark.slow
 def test_autocast_around_a_caller_is_what_torch_does(script, dtype, expected):
     torch, names = need_module("torch"), {}
     text = source(start="G", norm="X = X / ((X @ X.mT).float().trace().sqrt() * 1.01 + 1e-7)")
@@ -171,6 +173,7 @@ def test_autocast_around_a_caller_is_what_torch_does(script, dtype, expected):
         ("optax.scale_by_schedule(lr)", "undecided: calls"),
     ],
 )
+@pytest.mark.slow
 def test_the_sign_of_an_optax_chain(script, last, expected):
     assert outcome(audit(script(JAX + CHAIN.format(last)))) == expected
 
@@ -184,6 +187,13 @@ def test_the_chains_that_pass_descend_in_optax(last):
     gradient, chain = names["jnp"].eye(3), names["muon"](0.1)
     update, _ = chain.update(gradient, chain.init(gradient * 0), gradient * 0)
     assert (update.diagonal() < 0).all()
+
+
+@pytest.mark.parametrize(("sign", "expected"), [("", "passed"), ("-", "sign-flip")])
+def test_a_batch_under_vmap_is_audited(script, sign, expected):
+    caller = f"def layers(G):\n    return {sign}jax.vmap(ns)(G) if G.ndim == 3 else ns(G)"
+    result = audit(script(JAX.replace("optax, ", "") + caller))
+    assert outcome(result) == expected and (3, 8, 16) in result.subject.shapes
 
 
 def test_a_loop_that_was_not_followed_is_not_said_to_take_no_steps(script):

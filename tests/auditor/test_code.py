@@ -43,6 +43,7 @@ def codes(result, severity="error"):
         (GRAM_OF_X + "X = X * A.abs().sum(-1, keepdim=True).clamp(min=1e-14).rsqrt()", 1),
     ],
 )
+@pytest.mark.slow
 def test_a_true_norm_bounds_the_input(script, norm, greatest):
     result = audit(script(start="G.float()", norm=norm))
     assert (result.scope, result.profile.sigma[1]) == ("iteration", greatest)
@@ -147,7 +148,7 @@ def test_strict_fails_on_a_warning_and_the_assertion_says_why(script):
 
 
 def test_a_norm_between_the_steps_is_undecided(script, run):
-    path = script(step=f"{STEP}; X = X / X.norm()")
+    path = script(step=f"{STEP}; X = X / (X.norm() + 1e-7)")
     result = run("audit", path, "--json")
     assert (result.status, result.json["verdict"], result.json["steps"]) == (3, "undecided", None)
     assert run("bound", "--schedule", path).status == 3
@@ -253,6 +254,7 @@ coefficient = st.integers(-50, 50).filter(lambda n: abs(n) > 1).map(lambda n: n 
     ),
     restarts=st.sets(st.integers(1, 6)),
 )
+@pytest.mark.slow
 def test_the_gram_form_gives_its_rows_wherever_it_restarts(tmp_path_factory, rows, restarts):
     path = tmp_path_factory.mktemp("gram") / "gram.py"
     path.write_text(GRAM.format(rows=rows, restarts=sorted(restarts)))

@@ -106,6 +106,7 @@ def rows(outcome):
     ],
     ids=["usual", "sign in the loop", "caller", "schatten", "no table", "two loops", "gram"],
 )
+@pytest.mark.slow
 def test_sound_code_passes_with_the_rows_that_it_applies(audit, text, known, steps):
     outcome = audit(text)
     assert (outcome.status, outcome.json["scope"]) == (0, "iteration")
@@ -162,6 +163,7 @@ def test_overwriting_the_argument_is_a_warning(audit):
         "gram without a restart",
     ],
 )
+@pytest.mark.slow
 def test_faulty_code_fails(audit, text, fault):
     outcome = audit(text)
     errors = [each["code"] for each in outcome.json["findings"] if each["severity"] == "error"]

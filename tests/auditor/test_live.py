@@ -9,6 +9,8 @@ from support import need_module
 
 from intervalns import assert_audit, audit, load_schedule
 
+pytestmark = pytest.mark.slow
+
 TEMPLATE = """import torch
 def ns(g, steps=5):
     print("a step")

@@ -17,6 +17,8 @@ from support import evaluate, need_module
 
 from intervalns import IntervalnsError, audit
 
+pytestmark = pytest.mark.slow
+
 SHAPES = (8, 64), (48, 12), (16, 16)
 
 

@@ -60,6 +60,7 @@ def test_changed_numbers_are_named():
     assert "you-5 with 1 number changed: row 3 has 3.7481 for 3.7418" in found.message
 
 
+@pytest.mark.slow
 def test_copies_are_recognised_without_a_warning():
     rounded = [[round(c, 4) for c in row] for row in load_schedule("polar-express-nanogpt").rows]
     assert "rounded copy of" in finding("catalogue", rounded).message
@@ -75,6 +76,7 @@ def test_copies_are_recognised_without_a_warning():
         *(("deepseek-v4", 0), ("cubic5", 0), ("cans-nemo", 1), ("aol-v1", 1)),
     ],
 )
+@pytest.mark.slow
 def test_exit_status_gates_ci(run, name, status):
     result = run("audit", "--schedule", name, "--json")
     assert result.status == status == any(f["severity"] == "error" for f in result.json["findings"])
@@ -85,11 +87,13 @@ def test_exit_status_gates_ci(run, name, status):
 
 @pytest.mark.parametrize("coeffs", ["0", "1", "-1", "1e30", "0.5,0.5", "3,-3;0.5"])
 @pytest.mark.parametrize("sigma_min", ["0", "1e-3", "1"])
+@pytest.mark.slow
 def test_odd_tables_get_an_answer(run, coeffs, sigma_min):
     result = run("audit", "--coeffs", coeffs, "--sigma-min", sigma_min)
     assert result.out.startswith("FAILED" if result.status else "PASSED"), result.err
 
 
+@pytest.mark.slow
 def test_compare(run):
     table = {row["name"]: row for row in run("compare", "--json").json}
     assert list(table) == catalogue.names()
@@ -101,6 +105,7 @@ def test_compare(run):
     assert [p.name for p in compare(["cubic"], coeffs="1.5,-0.5", steps=3)] == ["cubic", "custom"]
 
 
+@pytest.mark.slow
 def test_the_optimum_and_the_gap_as_printed_add_up_to_delta(run):
     for row in run("compare", "--json").json:
         assert Fraction(row["optimum"]) + Fraction(row["gap"]) >= Fraction(row["delta"][1])
@@ -130,6 +135,7 @@ def test_a_failure_in_only_some_kernels_is_a_warning_that_names_them():
 @pytest.mark.parametrize(
     "name", ["polar-express-raw", "cans-nemo", "cans-cubic", "cans-quintic", "cubic5", "aol-v1"]
 )
+@pytest.mark.slow
 def test_a_remedy_that_is_offered_works(name):
     cured = {"blow-up", "sign-flip", "bf16", "diverges"}
     remedies = {f.remedy for f in audit(name).findings if f.code in cured}

@@ -25,6 +25,7 @@ def printed(run, asked, form):
 
 @pytest.mark.parametrize("form", ["python", "json"])
 @pytest.mark.parametrize("asked", [MIXED, IDEAL, ROW], ids=str)
+@pytest.mark.slow
 def test_the_digits_read_back(run, asked, form):
     _, schedule = printed(run, asked, form)
     claim = json.loads(Path("proofs/band.json").read_text())["claim"]
@@ -48,6 +49,7 @@ def test_json_and_the_certificates(run):
         assert (claim["sigma"], claim["band"]) == (["0.01", "1.01"], band["band"])
 
 
+@pytest.mark.slow
 def test_the_report_says_what_is_proved_and_what_is_only_run(run):
     guarded, ideal = run("design", *TABLE).out, run("design", *IDEAL).out
     assert "PROVED for diagonal matrices only" in guarded

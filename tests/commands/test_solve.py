@@ -104,6 +104,7 @@ def test_the_unknown_cannot_be_given():
         ("step-error --coeffs 1 --steps 1 --sigma-min 1 --delta 1e-3000", "0", "1e-1536"),
     ],
 )
+@pytest.mark.slow
 def test_a_search_that_stops_at_its_limit_says_so(run, options, holds, fails):
     result = run("solve", *options.split(), "--json")
     assert (result.status, result.json["fails"]) == (3, fails)

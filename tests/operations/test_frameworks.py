@@ -81,6 +81,7 @@ def test_the_framework_really_reaches_both_ends_of_the_band(file, name):
         (TORCH, "X = X / (np.sqrt(1.04) * X.norm() + 1e-7)", "bf16"),
     ],
 )
+@pytest.mark.slow
 def test_only_a_numpy_scalar_in_jax_widens_the_steps(file, parts, norm, dtype):
     result = audit(file(parts, 5, norm=norm))
     assert (result.verdict, result.subject.dtypes) == ("passed", (dtype,))

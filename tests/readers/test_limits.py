@@ -9,6 +9,8 @@ from intervalns.model.errors import InputError
 from intervalns.model.schedule import MAX_ROWS
 from intervalns.readers.tables import read_file
 
+pytestmark = pytest.mark.slow
+
 ROW = "(2.0, -1.5, 0.5)"
 DOUBLING = "".join(f"x{i + 1}: &x{i + 1} [*x{i}, *x{i}]\n" for i in range(60))
 

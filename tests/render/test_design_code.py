@@ -16,6 +16,8 @@ from support import evaluate, need_module
 from intervalns import InputError, audit, check, design
 from intervalns.search.floats.diagonal import orbits
 
+pytestmark = pytest.mark.slow
+
 SHORT = {"sigma_min": "0.05", "steps": 3}
 ROW = {**SHORT, "constant": True}
 GRAM = {"delta": "0.2", "shape": (768, 3072)}

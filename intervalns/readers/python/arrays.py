@@ -102,7 +102,7 @@ def _value(state: State, result: Result, at: Place) -> Value:
 def attribute(state: State, owner: Tensor, name: str, at: Place) -> Value:
     if name in owner.framework.spellings:
         return apply(state, name, [owner], at)
-    if name.removeprefix("is_") in DEVICES:
+    if name in (f"is_{device}" for device in DEVICES):
         return name == f"is_{state.way.device}"
     is_open = name in ("requires_grad", "grad")
     return unknown(at, f"asks for {name}") if is_open else Method(owner, name)

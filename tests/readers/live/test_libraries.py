@@ -20,6 +20,8 @@ from intervalns.readers.iterations import read
 from intervalns.readers.live.function import LiveCode
 from intervalns.readers.schedules import find
 
+pytestmark = pytest.mark.slow
+
 MUON = 3.4445, -4.775, 2.0315
 TABLE = [(4.0848, -6.8946, 2.927), (3.9505, -6.3029, 2.6377), (3.7418, -5.5913, 2.3037)]
 

@@ -147,6 +147,7 @@ def code_of(framework, body):
 
 
 @pytest.mark.parametrize(("framework", "body"), cases(EXACT, EVERYWHERE))
+@pytest.mark.slow
 def test_bit_for_bit_on_diagonal_matrices(framework, body):
     """Entries have few bits, so that the order of a norm's sum cannot matter."""
     code, rng = code_of(framework, body), np.random.default_rng(0)

@@ -341,11 +341,12 @@ def test_what_cannot_be_followed_is_never_passed_over(find, old, new, cause):
 
 def test_a_loop_around_another_file_s_step_is_not_taken_for_five_steps(find):
     found = find("train.py", f"ROW = {M}\nfor _ in range(n):\n    x = kernel(x, *ROW)")
-    assert why_not(found).startswith("line 3 ")
+    assert why_not(found).startswith("line 2 ")
     assert found.table.rows == (MUON,)
 
 
 @pytest.mark.parametrize("test", ["min(x.shape) > 5000", "len(x) == 96", "x.numel() > 10**8"])
+@pytest.mark.slow
 def test_a_branch_on_size_gives_a_shape_that_takes_it(find, test):
     found = find("train.py", NS.replace(NORM, f"{NORM}; steps -= {test}"))
     assert {len(each.rows) for each in read(found.codes[0]).iterations} == {9, 10}

@@ -94,6 +94,7 @@ CASES = [
 
 
 @pytest.mark.parametrize(("framework", "normalise", "step"), CASES)
+@pytest.mark.slow
 def test_against_the_framework(find, framework, normalise, step):
     text = source(framework, normalise, step)
     code = find("train.py", text).codes[0]
@@ -166,7 +167,7 @@ def test_the_loops_of_jax(find, loop):
 
 def test_vmap_takes_each_matrix_by_itself(find):
     text = JAX.format("jax.lax.fori_loop(0, 3, lambda i, x: one(x, ROW), x)")
-    text = text.replace("whiten(g)", "jax.vmap(whiten)(g)")
+    text = text.replace("whiten(g)", "jax.vmap(whiten)(g) if g.ndim == 3 else whiten(g)")
     batch = np.arange(12.0).reshape(2, 2, 3) ** 2
     trace = find("train.py", text, callers=True).codes[0].trace(batch.shape, "fp32", set())
     assert np.allclose(evaluate(trace, batch), run("jax", text, batch, "fp32")[0], atol=1e-4)

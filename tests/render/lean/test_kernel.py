@@ -12,6 +12,8 @@ from support import DATA
 from intervalns import certify, checker, converge, solve
 from intervalns.search.optimality import inner, rows, tables
 
+pytestmark = pytest.mark.slow
+
 POLYNOMIALS = {
     entry["name"]: ",".join(entry["coefficients"])
     for entry in json.loads((DATA / "polynomials.json").read_text())

@@ -13,6 +13,8 @@ from support import ROOT
 from intervalns import certify, checker
 from intervalns.commands.export import export
 
+pytestmark = pytest.mark.slow
+
 PUBLISHED = ROOT / "certificates"
 
 

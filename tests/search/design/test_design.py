@@ -32,6 +32,7 @@ def test_the_default_table(kernel):
     assert holds(designed(**TABLE), "0.22", dtype="bf16", kernel=kernel)
 
 
+@pytest.mark.slow
 def test_one_kernel_allows_a_narrower_table():
     assert holds(designed(**FUSED), "0.141")
 
@@ -42,6 +43,7 @@ def test_the_default_row():
     assert holds(designed(**ROW, format="torch"), "0.25")
 
 
+@pytest.mark.slow
 def test_less_margin_buys_a_narrower_band():
     assert holds(design(**ROW, margin="0.2", kernel="fused"), "0.205")
     assert holds(design(**TABLE, margin=0), "0.135")
@@ -100,6 +102,7 @@ def test_an_ideal_table_reaches_the_lower_bound(asked):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_a_default_design_is_safe_and_does_what_it_says(asked):
     found, kernel = designed(**asked), asked.get("kernel", "fused")
     top = 1 + Fraction(asked.get("headroom", "0.01"))
@@ -236,6 +239,7 @@ def test_tensors_choose_the_range_that_serves_them():
     assert narrow.fit.error < 0.01 < narrow.fit.muon_error
 
 
+@pytest.mark.slow
 def test_designs_repeat_across_threads_and_pickle():
     def run(steps):
         with decimal.localcontext(prec=7):

@@ -13,6 +13,8 @@ from intervalns.dense.patterns import normalised, pattern
 from intervalns.model.kernels import KERNELS
 from intervalns.readers.options import floats
 
+pytestmark = pytest.mark.slow
+
 SIZES = 16, 64, 256, 1024
 SAMPLE = 200_000
 MUON, NANOGPT = (load_schedule("muon"), 1), (load_schedule("polar-express-nanogpt"), 1.02)

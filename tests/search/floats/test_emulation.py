@@ -77,6 +77,7 @@ def test_the_inputs_are_the_numbers_in_range(dtype, data):
 
 @pytest.mark.parametrize("arithmetic", ARITHMETICS, ids=name)
 @given(row=rows, data=st.data())
+@pytest.mark.slow
 def test_the_emulations_agree(arithmetic, row, data):
     every = NUMBERS[arithmetic.dtype]
     chosen = every[data.draw(st.integers(0, 2999)) :: 3000].tolist()

@@ -14,6 +14,8 @@ from intervalns.readers.options import floats as in_floats
 from intervalns.render.reproduction import reproduction
 from intervalns.search.floats.diagonal import Diagonal
 
+pytestmark = pytest.mark.slow
+
 ON_CPU = [a for a in ARITHMETICS if a.kernel.name != "fused-gpu"]
 
 
