@@ -49,6 +49,7 @@ JOBS: dict[str, Job] = {
     "solve steps, from 1e-40": ("solve", ["steps"], {"delta": "0.32", "sigma_min": "1e-40"}),
     "audit, 5 steps": ("audit", [], {"schedule": "polar-express-nanogpt"}),
     "audit, a short script": ("audit", ["short.py"], {}),
+    "audit, with an optimizer class": ("audit", ["optimizer.py"], {}),
     "audit, a script of 2,000 lines": ("audit", ["long.py"], {}),
     "audit, 100 rows": ("audit", [], {"schedule": "100.json"}),
     "compare, one schedule": ("compare", ["you-6"], {}),
@@ -72,6 +73,19 @@ TENFOLD = [
     ("check, 200 certificates", "check, 2,000 certificates"),
 ]
 
+OPTIMIZER = """
+class Muon(torch.optim.Optimizer):
+    def __init__(self, params, lr=0.02, beta=0.95):
+        super().__init__(params, dict(lr=lr, beta=beta))
+
+    def step(self):
+        for group in self.param_groups:
+            for p in group["params"]:
+                momentum = self.state[p].setdefault("momentum", torch.zeros_like(p))
+                momentum.lerp_(p.grad, 1 - group["beta"])
+                update = newton_schulz(p.grad.lerp(momentum, group["beta"]).flatten(1))
+                p.add_(update.view_as(p), alpha=-group["lr"])
+"""
 LAYER = """
 
 class Layer{0}(torch.nn.Module):
@@ -102,6 +116,7 @@ def _prepare() -> None:
     Path("20000.csv").write_text("".join(",".join(row) + "\n" for row in tables(1, 20_000)[0]))
     script = (Path(__file__).parent.parent / "examples" / "train.py").read_text()
     Path("short.py").write_text(script)
+    Path("optimizer.py").write_text(script + OPTIMIZER)
     Path("long.py").write_text(script + "".join(LAYER.format(n) for n in range(200)))
     Path("tables.json").write_text(json.dumps(tables(2000)))
     run([sys.executable, "-c", PREPARE], spend=0)

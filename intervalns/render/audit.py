@@ -94,15 +94,21 @@ def _facts(result: Audit) -> words.Facts:
     if profile.flops is not None:
         facts.append(("FLOPs", f"{profile.flops:.4g} for one matrix of that shape"))
     if subject and subject.shapes:
-        facts.append(("shapes", textwrap.fill(", ".join(map(shape_text, subject.shapes)), 80)))
+        facts.append(("shapes", _shapes(subject.shapes)))
     if subject and subject.skipped:
-        facts.append(("no steps", textwrap.fill(", ".join(map(shape_text, subject.skipped)), 80)))
+        facts.append(("no steps", _shapes(subject.skipped)))
     if subject and subject.norms:
         least, greatest = subject.norms
         facts.append(
             ("norms", f"a gradient is normalised if its norm is from {least:g} to {greatest:g}")
         )
     return facts
+
+
+def _shapes(shapes: tuple[tuple[int, ...], ...]) -> str:
+    """Five to a line."""
+    texts = [*map(shape_text, shapes)]
+    return ",\n".join(", ".join(texts[start : start + 5]) for start in range(0, len(texts), 5))
 
 
 def _band(band: Bound | Witness) -> str:
