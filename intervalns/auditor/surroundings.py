@@ -228,8 +228,8 @@ def wrong_way(calls: Sequence[Iteration]) -> Finding | None:
         code, message = "sign-flip", f"the result at {place} has the wrong sign. {start} {what}"
         remedy = "change one sign between the gradient and that line"
     else:
-        code, message = "scrambled", f"{start} ends, at {place}, with its entries out of place"
-        remedy = "undo each transpose with a transpose, and each reshape with a reshape"
+        code, message = "scrambled", f"{start} ends, at {place}, as a matrix unrelated to it"
+        remedy = "check that each transpose is undone by a transpose, and a reshape by a reshape"
     return Finding(code, "error", message, remedy, None, place, failure.example)
 
 

@@ -79,6 +79,19 @@ def test_only_a_named_function_passes_without_its_callers(script, run):
     assert named.status == 0 and "but not its callers" in named.out.splitlines()[0]
 
 
+@pytest.mark.parametrize(
+    ("caller", "expected"),
+    [
+        ("WAYS = {'ns': lambda g: ns(g)}", "passed"),
+        ("WAYS = {'ns': lambda g: ns(g.half())}", "undecided: calls"),
+        ("def hook(p):\n    p.register_hook(lambda g: -ns(g))", "undecided: calls"),
+        ("def send(grad, queue):\n    queue.put(ns(grad.half()))", "undecided: run-time"),
+    ],
+)
+def test_a_caller_whose_result_is_out_of_sight(script, caller, expected):
+    assert outcome(audit(script(NS + caller))) == expected
+
+
 def test_a_bias_that_skips_the_steps_is_listed(script):
     result = audit(script(optimizer(UPDATE.replace("ns(m)", "ns(m) if p.ndim == 2 else m"))))
     assert result and (24,) in result.subject.skipped

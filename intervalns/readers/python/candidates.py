@@ -1,5 +1,6 @@
 """The iterations of a file: the one that a name means, and every entry that leads to one."""
 
+import ast
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from intervalns.readers.python import interpreter
 from intervalns.readers.python.counters import counters
 from intervalns.readers.python.entry import StaticCode
 from intervalns.readers.python.outline import Outline, Part
-from intervalns.readers.python.signs import is_product
+from intervalns.readers.python.signs import is_product, only_hands_on
 from intervalns.readers.python.stand_ins import is_demo
 from intervalns.readers.python.state import Way
 from intervalns.readers.python.tracer import Plan
@@ -142,8 +143,12 @@ class Candidates:
             if is_method_step or is_demo(part) or code.updates:
                 break
             above = self._code(caller, call.core, True)
-            if not above.doubt or (code.probe and above.doubt.code != "result"):
+            if not above.doubt or code.probe:
                 code = above
+        for frame in code.start.frames[-2:-1] if not code.updates else ():
+            if isinstance(node := frame.function.node, ast.Lambda) and not only_hands_on(node):
+                cause = "calls it from a lambda, whose own callers are not followed"
+                code.give_up(Doubt("calls", frame.function.place, cause))
         return [code, *self._with_defaults(code)]
 
     def _with_defaults(self, code: StaticCode) -> list[StaticCode]:

@@ -76,6 +76,13 @@ def is_step(node: ast.AST) -> bool:
     return False
 
 
+def only_hands_on(function: ast.Lambda) -> bool:
+    """Such as `lambda g: step(g, 5)`, which does nothing to the matrix or to the result."""
+    inner = (node for node in ast.walk(function.body) if node is not function.body)
+    plain = ast.Name | ast.Attribute | ast.Constant | ast.keyword | ast.Load
+    return isinstance(function.body, ast.Call) and all(isinstance(node, plain) for node in inner)
+
+
 def carries(loop: ast.AST) -> bool:
     """Whether a turn changes an array that it first takes from the turn before."""
     first: dict[str, bool] = {}  # whether the name is read before it is assigned
