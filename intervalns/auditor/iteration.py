@@ -99,10 +99,10 @@ def _around_steps(
     wrong = [each for each in found if each and (each.code, each.severity) == ("batch", "error")]
     if wrong and (top := _greatest([call for call in calls if len(call.trace.input.shape) == 2])):
         return top, None, wrong
-    found = [each for each in found if each not in wrong or _greatest(calls)]
+    top, norms = _greatest(calls), None
+    found = [each for each in found if top or each not in wrong]
     # torch takes the norm of a lone entry without squaring it, so that shows no lost square.
     lone, tiny = ([*emulation.tiny(reading.code, small, shape)] for shape in ((1, 1), (2, 2)))
-    top, norms = _greatest(calls), None
     if top is not None:
         norms = surroundings.norms(small[0])
         lost = surroundings.not_finite([*lone, *tiny, *small])

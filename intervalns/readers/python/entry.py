@@ -43,9 +43,7 @@ class StaticCode:
 
     def __init__(self, plan: Plan, start: Start, core: Part, is_settled: bool = False) -> None:
         """Unless the plan `is_settled`, its framework and its parameter are still to be found."""
-        outline = plan.walk.outline
-        self.plan, self.start, self.core = plan, start, core
-        self.part = outline.parts[plan.frame.function.node if plan.frame else outline.source.module]
+        self.plan, self.start, self.core, self.part = plan, start, core, plan.part
         self.name, self.where, self.condition = core.name, f"line {core.line}", ""
         """How a report speaks of it. The file's reader sets these."""
         self.device = DEVICES.get(plan.walk.state.way.device)
@@ -137,12 +135,11 @@ class StaticCode:
         """The matrix belongs to the framework whose functions and methods take it."""
         imported = self.plan.walk.outline.packages(self.plan.walk.state.way.backend)
         is_snippet = imported in ([], ["numpy"])
-        probes, failures = [], list[Failure]()
-        for package in (
-            dict.fromkeys([*imported, *operations.FRAMEWORKS]) if is_snippet else imported
-        ):
+        packages = [*imported, *operations.FRAMEWORKS] if is_snippet else imported
+        plan, probes, failures = self.plan._replace(given=self._given()), [], list[Failure]()
+        for package in dict.fromkeys(packages):
             try:
-                probe = self._first_probe(self.plan._replace(package=package, given=self._given()))
+                probe = self._first_probe(plan._replace(package=package))
             except (Unreadable, Refuses, Skips) as failure:
                 failures.append(failure)
                 continue

@@ -18,6 +18,7 @@ from intervalns.operations.cells import UNSET, Journal, Unset
 from intervalns.operations.tensors import Site, Tensor, written
 from intervalns.readers.python import arrays, calls, chains, interpreter, operators
 from intervalns.readers.python.memory import Stop, entries_of, inside
+from intervalns.readers.python.outline import Part
 from intervalns.readers.python.stand_ins import StandIns, is_demo, key_of, role_of
 from intervalns.readers.python.state import (
     FAILURES,
@@ -71,14 +72,19 @@ class Plan(NamedTuple):
     choices: Choices = ()
     """The sides taken at open branches within the call."""
 
+    @property
+    def part(self) -> Part:
+        """The function that it starts in, or the module."""
+        outline = self.walk.outline
+        return outline.parts[self.frame.function.node if self.frame else outline.source.module]
+
 
 class Tracer(Watcher):
     def __init__(self, plan: Plan, shape: Shape, dtype: Dtype, answers: set[Answer]) -> None:
         self.plan, self.shape, self._answers = plan, shape, answers
         self._walk, self._state = plan.walk, plan.walk.state
         self._at = plan.frame.function.place if plan.frame else Place(self._state.source.file, 1)
-        module = self._state.source.module
-        self._part = self._walk.outline.parts[plan.frame.function.node if plan.frame else module]
+        self._part = plan.part
         self._framework = operations.framework(plan.package)
         if dtype not in self._framework.dtypes:
             raise Refuses(None, f"cannot be given {dtype}, which {self._framework.name} lacks")
