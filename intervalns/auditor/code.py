@@ -57,6 +57,9 @@ def _alone(code: Code, result: Audit, is_named: bool) -> Audit:
     """If its callers were not followed, only a function that the user has named can pass."""
     if (doubt := code.unfollowed) is None:
         return result
+    if doubt.code == "training":
+        fault = Finding("training", "error", doubt.why, doubt.remedy, place=doubt.place)
+        return replace(result, findings=(*result.findings, fault))
     if is_named:
         message = f"its callers are not covered, as {doubt.why}"
         note = Finding("callers", "note", message, place=doubt.place)

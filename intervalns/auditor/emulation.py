@@ -10,10 +10,10 @@ import numpy as np
 
 from intervalns.auditor import probes
 from intervalns.auditor.probes import Failure, Judge
-from intervalns.dense.evaluator import Array, evaluate
+from intervalns.dense.evaluator import Array, evaluate, is_taken
 from intervalns.dense.samples import Samples
 from intervalns.graph.iteration import Iteration, iteration_of
-from intervalns.graph.nodes import Code, Device, Shape, Trace, ancestors, signature
+from intervalns.graph.nodes import Code, Device, Node, Shape, Trace, ancestors, signature
 from intervalns.graph.updates import in_corner
 from intervalns.model.errors import IntervalnsError
 from intervalns.model.messages import shape_text
@@ -27,7 +27,7 @@ _SMALL = 64 * 64
 
 def starts(call: Iteration, matrices: Array) -> Array:
     """What enters the first step."""
-    return evaluate(call.trace, matrices, call.start)
+    return where_taken(call.trace, matrices, call.start)
 
 
 def ends(call: Iteration, matrices: Array) -> Array:
@@ -38,7 +38,15 @@ def ends(call: Iteration, matrices: Array) -> Array:
 
 def outputs(call: Iteration, matrices: Array) -> Array:
     """What the code gives."""
-    return evaluate(call.trace, matrices).reshape(matrices.shape)
+    return where_taken(call.trace, matrices).reshape(matrices.shape)
+
+
+def where_taken(trace: Trace, matrices: Array, node: Node | None = None) -> Array:
+    """An input that a guard sends another way gets zeros."""
+    results = evaluate(trace, matrices, node)
+    if trace.guards:
+        results[~is_taken(trace, matrices)] = 0
+    return results
 
 
 def small(trace: Trace) -> Trace | None:
@@ -95,7 +103,10 @@ def failing(
     """A batch gets the same matrix throughout. The example is an argument of the code itself."""
     shape, given = trace.input.shape, trace.given
     axes = range(1, len(shape) - 1)
-    stacks = ((kind, np.expand_dims(x, [*axes]) * np.ones(shape)) for kind, x in kinds(shape[-2:]))
+    stacks = (
+        (kind, x if x.shape[1:] == shape else np.expand_dims(x, [*axes]) * np.ones(shape))
+        for kind, x in kinds(shape[-2:])
+    )
     failure = probes.search(lambda x, _: run(x), [trace.input.dtype], stacks, judge)
     if failure is None or shape == given:
         return failure

@@ -93,9 +93,13 @@ def _around_steps(
     Raises `Unreadable` if the normalisation can be shown neither sound nor unsound.
     """
     small = [*filter(None, map(emulation.runnable, calls))]
-    unasked = filter(None, map(emulation.runnable, reading.batches))
-    stacks = [call for call in (*small, *unasked) if len(call.trace.input.shape) > 2]
-    found = [*map(surroundings.batches, stacks), *(surroundings.no_steps(x.trace) for x in calls)]
+    found = [surroundings.batches(call) for call in small if len(call.trace.input.shape) > 2]
+    for call in filter(None, map(emulation.runnable, reading.batches)):
+        unasked = surroundings.batches(call)
+        if unasked and unasked.severity == "error" and not reading.counts_from_end:
+            unasked = replace(unasked, severity="warning")
+        found.append(unasked)
+    found += [surroundings.no_steps(call.trace) for call in calls]
     wrong = [each for each in found if each and (each.code, each.severity) == ("batch", "error")]
     if wrong and (top := _greatest([call for call in calls if len(call.trace.input.shape) == 2])):
         return top, None, wrong
@@ -107,6 +111,7 @@ def _around_steps(
         norms = surroundings.norms(small[0])
         lost = surroundings.not_finite([*lone, *tiny, *small])
         lost = lost or surroundings.gets_through([*tiny, *small])
+        lost = lost or next(filter(None, (surroundings.past_guards(x.trace) for x in small)), None)
         lost = lost or next(filter(None, map(surroundings.at_real_size, calls)), None)
         found += [lost] if lost or not norms else surroundings.narrow_norms(norms, small[0])
     elif request.sigma_max is None:

@@ -65,7 +65,8 @@ class Steps:
 
     def findings(self) -> Iterator[Finding]:
         """The same with lines and examples, and what dense matrices show besides."""
-        wrong = surroundings.wrong_way(self._small) if self._normalised else None
+        ways = (surroundings.wrong_way(call.trace, call.rescaled_at) for call in self._small)
+        wrong = next(filter(None, ways), None) if self._normalised else None
         if wrong and wrong.code == "sign-flip" and prod(row[0] for row in self._first.rows) < 0:
             yield wrong
             return

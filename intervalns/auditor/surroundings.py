@@ -9,7 +9,7 @@ from math import prod, sqrt
 import numpy as np
 
 from intervalns.auditor import probes
-from intervalns.auditor.emulation import ends, failing, outputs, search, small, starts
+from intervalns.auditor.emulation import ends, failing, outputs, search, small, starts, where_taken
 from intervalns.auditor.probes import Failure
 from intervalns.dense import samples
 from intervalns.dense.evaluator import (
@@ -17,11 +17,12 @@ from intervalns.dense.evaluator import (
     cast,
     evaluate,
     first_not_finite,
+    is_taken,
     on_equal_entries,
     spectral_norms,
 )
 from intervalns.graph.iteration import Iteration
-from intervalns.graph.nodes import PRODUCTS, Node, Trace, ancestors, signature
+from intervalns.graph.nodes import PRODUCTS, Node, Shape, Trace, ancestors, signature
 from intervalns.graph.sides import NotAnIteration
 from intervalns.model.doubts import Place, Unreadable
 from intervalns.model.messages import shape_text
@@ -66,13 +67,21 @@ def not_followed(
     """An ordinary input that goes wrong in a graph which was not found to be an iteration."""
     if (trace := small(whole)) is None:
         return None
-    kinds, run = partial(samples.whole_numbers, norm=norm), partial(evaluate, trace)
+    kinds, run = partial(samples.whole_numbers, norm=norm), partial(where_taken, trace)
+    is_mixed = any(node.op == "other" and node.value for node in ancestors(trace.output))
     if not isinstance(reason, NotAnIteration):
+        if trace.direction < 0 and not trace.output.of_input:
+            message = f"the update at {trace.output.place} does not depend on this step's gradient"
+            remedy = "check that the gradient reaches the matrix that is orthogonalised"
+            return Finding("no-effect", "error", message, remedy, place=trace.output.place)
         if failure := failing(trace, kinds, run, probes.not_finite):
             fault = f"the cause is not known, as {reason.doubt.why}"
             remedy = "compare that line with the usual loop"
             return _error("not-finite", fault, failure, remedy, reason.doubt.place)
-        return None
+        if trace.direction < 0 and (wrong := wrong_way(trace, None)):
+            return wrong
+        if not is_mixed or len(trace.given) != 2:
+            return None
 
     def strays(matrices: Array, results: Array) -> Array:
         """An iteration on singular values takes P X Q to P f(X) Q, for rotations P and Q."""
@@ -88,7 +97,12 @@ def not_followed(
     outcome = "other singular vectors than its own"
     if failure.result.shape != failure.matrix.shape:
         outcome = f"the shape {shape_text(failure.result.shape)}"
-    message = f"{reason}. {_sentence(failure.example.description)} ends with {outcome}"
+    shown = f"{_sentence(failure.example.description)} ends with {outcome}"
+    if not isinstance(reason, NotAnIteration):
+        message = f"one weight's update holds another weight's gradient. {shown}"
+        remedy = "keep each weight's momentum and result apart"
+        return Finding("scrambled", "error", message, remedy, None, None, failure.example)
+    message = f"{reason}. {shown}"
     remedy = "build each step from matrix products (`@`) of X and its transpose, and from sums"
     return Finding(
         "not-an-iteration", "error", message, remedy, None, reason.place, failure.example
@@ -141,6 +155,29 @@ def not_finite(calls: Sequence[Iteration]) -> Finding | None:
         return None  # the steps themselves blow up, which the findings on the rows explain
     fault, remedy = _cause(culprit, call.trace, failure.matrix)
     return _error("not-finite", fault, failure, remedy, culprit.place)
+
+
+def past_guards(trace: Trace) -> Finding | None:
+    """A zero, tiny or large input that a guard sends another way, and that is lost there.
+
+    Raises `Unreadable` if such an input takes a way that is not followed.
+    """
+    for other in trace.otherwise:
+        run = partial(where_taken, other)
+        if other.doubt:
+            taken = partial(is_taken, other)
+            if failure := failing(other, samples.extremes, taken, lambda _, x: x):
+                cause = f"{other.doubt.cause} on {failure.example.description}"
+                raise Unreadable(other.doubt._replace(cause=cause))
+        elif failure := failing(other, samples.extremes, run, _is_huge):
+            place = other.guards[-1].place
+            fault = f"the guard at {place} does not help"
+            return _error("not-finite", fault, failure, _FROBENIUS, place)
+    return None
+
+
+def _is_huge(_: Array, results: Array) -> Array:
+    return spectral_norms(results) - _HOPELESS_NORM
 
 
 def _cause(culprit: Node, trace: Trace, matrix: Array) -> tuple[str, str]:
@@ -205,26 +242,32 @@ def narrow_norms(norms: tuple[float, float], call: Iteration) -> Iterator[Findin
         yield Finding("norms", "error", message, "normalise in float32", None, place, example)
 
 
-def wrong_way(calls: Sequence[Iteration]) -> Finding | None:
+def wrong_way(trace: Trace, place: Place | None) -> Finding | None:
     """A result that is zero, reversed or unrelated, by what is done outside the steps."""
 
-    def cosines(call: Iteration, matrices: Array) -> Array:
+    if prod(trace.output.shape) != prod(trace.input.shape):
+        return None
+
+    def cosines(matrices: Array) -> Array:
         """Of the result with the gradient."""
+        pair = (x.reshape(len(matrices), 1, -1) for x in (evaluate(trace, matrices), matrices))
         with np.errstate(all="ignore"):
-            along = probes.alignment(outputs(call, matrices), matrices)
-        direction = call.trace.direction
+            along = probes.alignment(*pair)
+        direction = trace.direction
         return np.asarray(np.nan_to_num(along * direction if direction else abs(along)))
 
-    if (found := search(calls, samples.normal, cosines, lambda _, x: _UNRELATED - x)) is None:
+    def normal(_: Shape) -> samples.Samples:
+        return samples.normal(trace.input.shape)
+
+    if (failure := failing(trace, normal, cosines, lambda _, x: _UNRELATED - x)) is None:
         return None
-    call, failure = found
     start = _sentence(failure.example.description)
-    place = call.rescaled_at or call.trace.output.place
-    if not outputs(call, failure.matrix[None]).any():
+    place = place or trace.output.place
+    if not evaluate(trace, failure.matrix).any():
         code, message = "no-effect", f"{start} ends with only zeros, at {place}"
         remedy = "check the factors that the matrix is multiplied by"
     elif failure.result.min() < -_UNRELATED:
-        what = "moves the weights up the gradient" if call.trace.direction < 0 else "ends reversed"
+        what = "moves the weights up the gradient" if trace.direction < 0 else "ends reversed"
         code, message = "sign-flip", f"the result at {place} has the wrong sign. {start} {what}"
         remedy = "change one sign between the gradient and that line"
     else:

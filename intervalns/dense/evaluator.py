@@ -27,6 +27,7 @@ _ENTRYWISE = {
     "divide": np.divide,
     "maximum": np.maximum,
 }
+_UNEVEN = {"identity", "addmm", "diagonal", "singular-values", "permute", "stack", "part"}
 _BELOW_HALF_A_FLOAT32 = 2**28 - 1
 _ONE = np.array(1, np.float32)
 
@@ -195,6 +196,16 @@ def evaluate(trace: Trace, matrices: Array, node: Node | None = None) -> Array:
     return stacked.astype(np.float64).reshape((*stack, *target.shape))
 
 
+def is_taken(trace: Trace, matrices: Array) -> Array:
+    """For each input, whether it gives the answers that the trace takes."""
+    stack = matrices.shape[: matrices.ndim - len(trace.input.shape)]
+    taken = np.ones(stack, bool)
+    for guard in trace.guards:
+        answers = getattr(np, guard.test)(*(evaluate(trace, matrices, x).T for x in guard.operands))
+        taken &= (guard.answer == answers.T).reshape(*stack, -1).all(axis=-1)
+    return taken
+
+
 def first_not_finite(trace: Trace, matrix: Array) -> Node | None:
     """The first operation whose result is inf or nan."""
     values = _values(trace, matrix, trace.output)
@@ -247,7 +258,7 @@ def on_equal_entries(trace: Trace, entries: Array, target: Node) -> dict[Node, A
                 result = operands[0] * operands[1] * shape[-1]
             case "max" | "reshape" | "transpose":
                 result = operands[0]
-            case "identity" | "addmm" | "diagonal" | "singular-values" | "permute":
+            case op if op in _UNEVEN:
                 raise unreadable("operation", node.place, "has entries that are not all equal")
             case _:
                 result = _node(node, operands)
@@ -261,7 +272,11 @@ def _node(node: Node, operands: list[Array]) -> Array:
         case "input" | "number":
             result = np.array(float(node.value))
         case "other":
-            result = operands[0]
+            result = np.roll(operands[0], (1, 2), (-2, -1)) if node.value else operands[0]
+        case "stack":
+            result = np.stack(np.broadcast_arrays(*operands), axis=1)
+        case "part":
+            result = operands[0].take(int(node.value), -len(node.shape) - 1)
         case "identity":
             result = np.eye(node.shape[0])
         case "table":

@@ -4,7 +4,7 @@ The table of operations builds this, for one shape and dtype of input at a time,
 `iteration.py` decides what the graph means.
 """
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import zip_longest
@@ -20,15 +20,19 @@ Reduction = Literal["sum", "max", "norm", "spectral-norm", "trace"]
 """`norm` is the root of the sum of squares. The last two take the last two axes."""
 Op = Literal[
     "input", "other", "number", "table", "identity", "cast", "transpose", "permute", "reshape",
-    "abs", "power", "matmul", "addmm", "diagonal", "singular-values", Entrywise, Reduction,
+    "abs", "power", "matmul", "addmm", "diagonal", "singular-values", "stack", "part",
+    Entrywise, Reduction,
 ]  # fmt: skip
-"""`other` is a gradient that is not the input. When a graph is run, it is the input too."""
+"""`other` is an earlier gradient, or another weight's. When a graph is run, the one is the input
+too, and the other is the input with its entries moved."""
 PRODUCTS = "matmul", "addmm"
 Device = Literal["cpu", "gpu", "tpu"]
 Shortcuts = tuple[tuple[Device, Literal["tf32", "bf16"]], ...]
 """The devices that round the factors of a float32 product, each with the format that it uses."""
 Rounding = Literal["nearest", "toward-zero", "by-position"]
 """`by-position` is to the nearest, where the framework rounds some entries once more than this."""
+
+GuardTest = Literal["greater", "isfinite", "isnan", "isinf"]
 
 MAX_NODES = 50_000
 
@@ -40,7 +44,7 @@ class Node:
     Operands are used as they are, so a framework that first rounds one needs a `cast`. `value` is a
     number's value or a power's exponent, and for an input 1 if it is another weight's gradient.
     `axes` are those that a reduction removes, or the order of a `permute`, counted from the end.
-    A `table` has an operand for each entry, row by row.
+    A `table` has an operand for each entry, row by row. A `part` is the item `value` of a batch.
     """
 
     op: Op
@@ -75,6 +79,15 @@ class Answer(NamedTuple):
     holds: bool
 
 
+class Guard(NamedTuple):
+    """A test of the matrix's numbers, by numpy's name for it, and the answer that is taken."""
+
+    place: Place
+    test: GuardTest
+    operands: tuple[Node, ...]
+    answer: bool
+
+
 class Trace(NamedTuple):
     """One call, on an argument of the shape `given`, which `input` may flatten or cut down."""
 
@@ -91,6 +104,20 @@ class Trace(NamedTuple):
     """A line with a product that never reaches the output."""
     device: Device | None = None
     """Whose shortcuts are taken when the graph is run."""
+    guards: tuple[Guard, ...] = ()
+    """It describes the call only on inputs that give these answers."""
+    otherwise: tuple["Trace", ...] = ()
+    """The call with other answers, as for a zero matrix."""
+    doubt: Doubt | None = None
+    """For one of those, why its output is not known."""
+
+    @property
+    def tested(self) -> list[Node]:
+        return [node for guard in self.guards for node in guard.operands]
+
+    def rewritten(self, new: Mapping[Node, Node]) -> "Trace":
+        guards = (g._replace(operands=tuple(new[x] for x in g.operands)) for g in self.guards)
+        return self._replace(output=new[self.output], guards=tuple(guards))
 
 
 class Code(Hashable, Protocol):
@@ -208,6 +235,8 @@ def entrywise(
     shape = broadcast(x.shape, y.shape, at)
     if len(shape) == 1 and prod(y.shape) == 1 and (matrix := _unflattened(x)) is not x:
         return reshape(entrywise(op, matrix, reshape(y, (), at), dtype, at, rounding), shape, at)
+    if x is y and len(shape) == 1 and (matrix := _unflattened(x)) is not x:
+        return reshape(entrywise(op, matrix, matrix, dtype, at, rounding), shape, at)
     if x.shape == y.shape:  # a norm or a number that was spread over the matrix is taken as it was
         x, y = (x, _unspread(y)) if _unspread(x) is x else (_unspread(x), y)
     return Node(op, (x, y), shape, dtype, at, rounding=rounding)

@@ -14,6 +14,7 @@ from intervalns.graph.sides import Other, Sides, Type
 from intervalns.model.exact import down, up
 
 _MOVES = "cast", "transpose", "reshape"
+_ROW_AND_COLUMN_SUMS = {("sum", (-1,)), ("sum", (-2,))}
 
 
 class Monomial(NamedTuple):
@@ -135,7 +136,7 @@ class Normalisation:
         left, right = node.operands
         number_is_left = self._types[left] is Other.NUMBER
         if number_is_left == (self._types[right] is Other.NUMBER):
-            return None
+            return self._rows_by_columns(node, x)
         number = constant(left if number_is_left else right)
         bound = self._bound(right if number_is_left else left, x)
         if bound is None or number < 0:
@@ -147,6 +148,16 @@ class Normalisation:
         elif node.op == "divide" and number:
             number = 1 / number
         return bound._replace(k=bound.k * number) if bound and number else None
+
+    def _rows_by_columns(self, node: Node, x: Monomial) -> _Bound | None:
+        """The greatest absolute row sum times the greatest column sum is at least s^2."""
+        sums = [each.operands[0] for each in node.operands if each.op == "max" and not each.shape]
+        if node.op != "multiply" or {(s.op, s.axes) for s in sums} != _ROW_AND_COLUMN_SUMS:
+            return None
+        one, other = (each.operands[0] for each in sums)
+        if not (one.op == other.op == "abs" and one.operands == other.operands):
+            return None
+        return _raised(self._norm(one.operands[0], x), Fraction(2), node)
 
     def _reduced(self, node: Node, x: Monomial) -> _Bound | None:
         operand, whole = node.operands[0], {-2, -1} <= set(node.axes)

@@ -82,6 +82,8 @@ def _type(node: Node, operands: list[Type]) -> Type:
             return _doubt(node, "uses a fixed array beside the matrix")
         case "permute":
             return _scalar(operands) or _blame(node, operands, "mixes up the axes of a batch")
+        case "stack" | "part":
+            return _doubt(node, "joins arrays, or takes a part of one")
         case "identity":
             return Other.IDENTITY
         case "sum" | "max" | "norm" | "spectral-norm" | "trace" | "diagonal" | "singular-values":

@@ -38,7 +38,8 @@ def simplified(trace: Trace, made: Sequence[Node]) -> Trace:
     """`made` has every array of the call, whether or not the output depends on it."""
     given = trace.input
     current = descendants([given], ancestors(trace.output, *made))
-    every = ancestors(trace.output, *(made := [node for node in made if node in current]))
+    made = [node for node in made if node in current]
+    every = ancestors(trace.output, *trace.tested, *made)
     multiples = _multiples(given, every, current)
     products = [node for node in ancestors(trace.output) if node.op in PRODUCTS and node in current]
     [*_, last] = given, *(node for node in ancestors(*products) if node in multiples)
@@ -50,12 +51,12 @@ def simplified(trace: Trace, made: Sequence[Node]) -> Trace:
             is_alike = main.times(k / main.terms[given]).terms == multiples[node].terms
             new[node] = _written_out(flat if is_alike else other, k / (main.unit or 1), casts, node)
         elif node.op == "input" and node is not given:
-            new[node] = nodes.reshape(other, node.shape, node.place)
+            new[node] = nodes.reshape(replace(other, value=node.value), node.shape, node.place)
         else:
             operands = tuple(new[each] for each in node.operands)
             new[node] = node if operands == node.operands else replace(node, operands=operands)
     dropped = _dropped(new[trace.output], [new[node] for node in made])
-    return trace._replace(input=flat, output=new[trace.output], dropped=dropped)
+    return trace.rewritten(new)._replace(input=flat, dropped=dropped)
 
 
 def _multiples(given: Node, every: list[Node], current: set[Node]) -> dict[Node, _Multiple]:
@@ -151,7 +152,7 @@ def in_corner(trace: Trace, rows: int, columns: int) -> Trace | None:
     for joined in ((m, n), (*batch, m)):
         sizes.setdefault(prod(joined), prod(sizes[size] for size in joined))
     new: dict[Node, Node] = {}
-    for node in ancestors(trace.input, trace.output):
+    for node in ancestors(trace.input, trace.output, *trace.tested):
         if not sizes.keys() >= set(node.shape):
             return None
         shape, operands = tuple(sizes[n] for n in node.shape), tuple(new[x] for x in node.operands)
@@ -159,4 +160,4 @@ def in_corner(trace: Trace, rows: int, columns: int) -> Trace | None:
         if was_whole and prod(shape) != prod(operands[0].shape):
             return None
         new[node] = replace(node, shape=shape, operands=operands)
-    return trace._replace(input=new[trace.input], output=new[trace.output])
+    return trace.rewritten(new)._replace(input=new[trace.input], otherwise=())

@@ -18,7 +18,7 @@ class Place(NamedTuple):
 
 DoubtCode = Literal[
     "run-time", "count", "branch", "data", "calls", "operation", "framework", "form", "unbounded",
-    "result", "path", "rounding", "raises", "unconfirmed", "limit",
+    "result", "path", "rounding", "raises", "unconfirmed", "limit", "training",
 ]  # fmt: skip
 """docs/audit.md says what each means."""
 

@@ -55,10 +55,16 @@ def combine(at: Site, op: Entrywise, x: Term, y: Term) -> Tensor:
     return result(at, nodes.entrywise(op, first, second, dtype, at.place), x, y)
 
 
-def clamp(at: Site, x: Tensor, y: Term, max: Term | None = None) -> Tensor:
-    if max is not None:
-        raise at.doubt("clamps from above")
-    return combine(at, "maximum", x, y)
+def clamp(at: Site, x: Tensor, y: Term | None = None, max: Term | None = None) -> Tensor:
+    if (y is None and max is None) or (isinstance(y, Tensor) and max is not None):
+        raise at.doubt("clamps to no bound, or between an array and another")
+    x = x if y is None else combine(at, "maximum", x, y)
+    return x if max is None else minimum(at, x, max)
+
+
+def minimum(at: Site, x: Term, y: Term) -> Tensor:
+    opposites = [negate(at, each) if isinstance(each, Tensor) else -each for each in (x, y)]
+    return negate(at, combine(at, "maximum", *opposites))
 
 
 def negate(at: Site, x: Tensor) -> Tensor:
@@ -111,6 +117,16 @@ def dot(at: Site, p: Tensor, q: Tensor) -> Tensor:
     if len(q.shape) > 2:
         raise at.doubt("takes `dot` of a batch, which is no matrix product")
     return product(at, p, q)
+
+
+def multi_dot(at: Site, arrays: object) -> Tensor:
+    """Of three matrices, in the order that costs less."""
+    match arrays:
+        case Tensor(shape=(m, n)) as p, Tensor(shape=(_, _)) as q, Tensor(shape=(k, j)) as r:
+            if m * k * (n + j) < n * j * (m + k):
+                return product(at, product(at, p, q), r)
+            return product(at, p, product(at, q, r))
+    raise at.doubt("has a `multi_dot` that is not of three matrices")
 
 
 def matrix_power(at: Site, x: Tensor, n: int) -> Tensor:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from intervalns.graph.nodes import Dtype, Shape
-from intervalns.operations import arithmetic, layout, reductions
+from intervalns.operations import arithmetic, guards, layout, reductions
 from intervalns.operations.arithmetic import HALF
 from intervalns.operations.for_numpy import like_numpy
 from intervalns.operations.for_python import ARRAYS
@@ -21,6 +21,12 @@ def norm(
     if axes is not None and len(axes) > 1:
         return reductions.matrix_norm(at, x, order, axes, keep)
     return reductions.vector_norm(at, x, order, axes, keep)
+
+
+def rsqrt(at: Site, x: Tensor) -> Tensor:
+    if x.dtype == "fp16":
+        raise at.doubt("takes `rsqrt` in float16, which TensorFlow rounds in two ways")
+    return arithmetic.power(at, x, -HALF)
 
 
 def constant(at: Site, x: object, dtype: Dtype | None = None) -> Tensor:
@@ -73,6 +79,8 @@ _SPELLINGS = ARRAYS | table(
     spell(layout.unsqueeze, "tensorflow.expand_dims", "X, axis"),
     spell(layout.squeeze, "tensorflow.squeeze", "X, axis"),
     spell(layout.size, "tensorflow.shape", "X"),
+    spell(rsqrt, "tensorflow.math.rsqrt", "X"),
+    spell(guards.where, "tensorflow.where", "CONDITION, X, Y"),
 )
 
 TENSORFLOW = Framework(
@@ -88,11 +96,13 @@ TENSORFLOW = Framework(
 
 _LIKE_NUMPY = (
     "add subtract multiply divide maximum negative abs power square sqrt reciprocal matmul sum max "
-    "mean trace eye identity zeros zeros_like transpose swapaxes reshape broadcast_to expand_dims"
+    "mean trace eye identity zeros zeros_like transpose swapaxes reshape broadcast_to expand_dims "
+    "isfinite isnan any all"
 )
 _NUMPYS = like_numpy("keras.ops")
 KERAS = table(
     (_NUMPYS[f"keras.ops.{name}"] for name in _LIKE_NUMPY.split()),
+    spell(arithmetic.dot, "keras.ops.dot", "P, Q"),
     spell(constant, "keras.ops.array", "X, dtype"),
     spell(keras_norm, "keras.ops.{norm,linalg.norm}", "X, ord, axis, keepdims"),
     spell(layout.convert, "keras.ops.{cast,convert_to_tensor}", "X, dtype"),

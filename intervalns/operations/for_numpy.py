@@ -1,7 +1,7 @@
 """numpy, and the spellings that JAX and MLX take over from it."""
 
 from intervalns.graph.nodes import Dtype, Shape
-from intervalns.operations import arithmetic, layout, reductions
+from intervalns.operations import arithmetic, guards, layout, reductions
 from intervalns.operations.arithmetic import HALF
 from intervalns.operations.for_python import ARRAYS
 from intervalns.operations.spellings import Spelling, spell, table
@@ -41,6 +41,18 @@ def like_numpy(lib: str, out: str = "") -> dict[str, Spelling]:
         spell(layout.expand, f"{lib}.broadcast_to", "X, shape"),
         spell(layout.unsqueeze, f"{lib}.expand_dims", "X, axis"),
         spell(layout.squeeze, f"{lib}.squeeze", "X, axis"),
+        spell(layout.move_axis, f"{lib}.moveaxis", "X, FIRST, SECOND"),
+        spell(layout.stack, f"{lib}.stack", "ARRAYS, axis"),
+        spell(layout.concatenate, f"{lib}.concatenate", "ARRAYS, axis"),
+        spell(layout.chunk, f"{lib}.split", "X, COUNT, axis"),
+        spell(arithmetic.minimum, f"{lib}.minimum", "X, Y"),
+        spell(layout.ones, f"{lib}.ones", "shape, dtype"),
+        spell(layout.ones, f"{lib}.ones_like", "X"),
+        *(spell(guards.of_entries, f"{lib}.{x}", "X", test=x) for x in guards.OF_ENTRIES),
+        spell(guards.some, f"{lib}.any", "X"),
+        spell(guards.every, f"{lib}.all", "CONDITION"),
+        spell(guards.where, f"{lib}.where", "CONDITION, X, Y"),
+        spell(guards.nan_to_num, f"{lib}.nan_to_num", "X, *, nan, posinf, neginf"),
     )
 
 
@@ -57,6 +69,7 @@ METHODS = table(
     spell(layout.ravel, ".flatten", "X", copy=True),
     spell(layout.squeeze, ".squeeze", "X, axis"),
     spell(layout.count, "size", "X"),
+    spell(guards.some, ".any", "X"),
     spell(layout.item, ".item", "X"),
     spell(layout.to_list, ".tolist", "X"),
 )
@@ -83,6 +96,7 @@ def all_of_numpy(lib: str, out: str = "") -> dict[str, Spelling]:
         spell(arithmetic.absolute, f"{lib}.absolute", "X"),
         spell(arithmetic.dot, f"{lib}.dot .dot", "P, Q"),
         spell(arithmetic.matrix_power, f"{lib}.linalg.matrix_power", "X, N"),
+        spell(vdot, f"{lib}.vdot", "P, Q"),
         spell(total, f"{lib}.sum .sum", "X, axis, dtype, *, keepdims"),
         spell(reductions.reduce, f"{lib}.amax", "X, axis, *, keepdims", op="max"),
         spell(reductions.trace, ".trace", "X"),
@@ -110,6 +124,18 @@ def total(
     return reductions.reduce(at, "sum", x, axes, keep, dtype)
 
 
+def vdot(at: Site, p: Tensor, q: Tensor) -> Tensor:
+    if p.shape != q.shape or p.dtype != q.dtype:
+        raise at.doubt("takes `vdot` of arrays that differ in shape or dtype")
+    wide = {x: layout.convert(at, x, arithmetic.promoted(x.dtype, "fp32")) for x in (p, q)}
+    products = arithmetic.combine(at, "multiply", wide[p], wide[q])
+    return layout.convert(at, reductions.reduce(at, "sum", products), p.dtype)
+
+
+def contiguous(at: Site, x: Tensor, dtype: Dtype | None = None) -> Tensor:
+    return layout.contiguous(at, layout.convert(at, x, dtype))
+
+
 def svd(at: Site, x: Tensor, compute_uv: bool = True) -> Tensor:
     if compute_uv:
         raise at.doubt("takes singular vectors")
@@ -121,6 +147,8 @@ NUMPY = Framework(
     (all_of_numpy("numpy", "out") | IN_PLACE)
     | table(
         spell(layout.assign, "[]=", "X, KEY, Y"),
+        spell(arithmetic.multi_dot, "numpy.linalg.multi_dot", "ARRAYS"),
+        spell(contiguous, "numpy.ascontiguousarray", "X, dtype"),
         spell(layout.fresh, "numpy.empty", "shape, dtype", zeros=False),
         spell(layout.fresh, "numpy.empty_like", "X", zeros=False),
     ),

@@ -1,6 +1,6 @@
 """Python's own floats, where they depend on the matrix: `norm.item()`, and what follows from it."""
 
-from intervalns.operations import arithmetic, layout
+from intervalns.operations import arithmetic, guards, layout
 from intervalns.operations.arithmetic import HALF
 from intervalns.operations.spellings import spell, table
 from intervalns.operations.tensors import Framework
@@ -11,6 +11,7 @@ OPERATORS = table(
     spell(arithmetic.combine, "*", "X, Y", op="multiply"),
     spell(arithmetic.combine, "/", "X, Y", op="divide"),
     spell(arithmetic.power, "**", "X, EXPONENT"),
+    spell(guards.greater, ">", "X, Y"),
     spell(arithmetic.negate, "-X", "X"),
     spell(arithmetic.absolute, "abs()", "X"),
     spell(layout.item, "float()", "X"),

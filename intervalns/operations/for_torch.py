@@ -6,7 +6,7 @@ from typing import Literal
 
 from intervalns.graph import nodes
 from intervalns.graph.nodes import Dtype, Shape, Shortcuts
-from intervalns.operations import arithmetic, layout, reductions, spellings
+from intervalns.operations import arithmetic, guards, layout, reductions, spellings
 from intervalns.operations.arithmetic import HALF, common_dtype, result, rounded, unrounded
 from intervalns.operations.for_python import ARRAYS
 from intervalns.operations.spellings import DEVICE, Operand, dtype_named, spell, table
@@ -14,7 +14,7 @@ from intervalns.operations.tensors import Framework, Site, Tensor, Term
 
 _VECTOR = 32
 """A CPU takes so many entries of 16 bits at a time, and any that are left over one by one."""
-_AUTOCAST_PRODUCTS = {"@", "@=", "matmul", "mm", "bmm", "addmm", "baddbmm", "einsum"}
+_AUTOCAST_PRODUCTS = {"@", "@=", "matmul", "mm", "bmm", "addmm", "baddbmm", "einsum", "linear"}
 _NORMS = "norm", "vector_norm", "matrix_norm"
 _AUTOCAST_WIDENS = {
     "cpu": {"trace", "svdvals"},
@@ -105,6 +105,10 @@ def addmm(
     return at.made(nodes.entrywise("multiply", factor, at.product(wide).read(), dtype, at.place))
 
 
+def linear(at: Site, p: Tensor, q: Tensor) -> Tensor:
+    return arithmetic.product(at, p, transpose_matrix(at, q))
+
+
 def maximum(at: Site, x: Term, y: Term) -> Tensor:
     return arithmetic.combine(at, "maximum", *_tensors(at, x, y))
 
@@ -141,10 +145,6 @@ def cast(at: Site, x: Tensor, dtype: Dtype) -> Tensor:
     return layout.convert(at, x, dtype)
 
 
-def contiguous(at: Site, x: Tensor) -> Tensor:
-    return at.made(x.read()) if x.swapped and 1 not in x.shape[-2:] else x
-
-
 def view(at: Site, x: Tensor, shape: Shape) -> Tensor:
     reshaped = layout.reshape(at, x, shape)
     if reshaped.storage is not x.storage:
@@ -169,10 +169,6 @@ def unsqueeze(at: Site, x: Tensor, axes: int) -> Tensor:
 def select(at: Site, x: Tensor, axes: int, index: int) -> Tensor:
     before = [slice(None)] * layout.axis_of(at, axes, len(x.shape))
     return layout.index(at, x, (*before, index))
-
-
-def copy(at: Site, x: Tensor, y: Term = 0) -> Tensor:
-    return layout.expand(at, at.made(rounded(at, y, x.dtype)), x.shape)
 
 
 def autocast(at: Site, name: str, x: Operand) -> Operand:
@@ -229,6 +225,7 @@ _SPELLINGS = ARRAYS | table(
         arithmetic.matrix_power, "torch.{matrix_power,linalg.matrix_power} .matrix_power", "X, n"
     ),
     spell(arithmetic.einsum, "torch.einsum", "EQUATION, P, Q"),
+    spell(linear, "torch.nn.functional.linear", "P, Q"),
     # Sums and norms
     spell(reductions.reduce, "torch.sum .sum", "X, dim, keepdim, *, dtype", op="sum"),
     spell(reductions.reduce, "torch.amax .amax", "X, dim, keepdim", op="max"),
@@ -241,6 +238,12 @@ _SPELLINGS = ARRAYS | table(
     spell(reductions.matrix_norm, "torch.linalg.matrix_norm", "X, ord, dim, keepdim, *, dtype"),
     spell(reductions.norm, "torch.linalg.norm", "X, ord, dim, keepdim, *, dtype"),
     spell(normalize, "torch.nn.functional.normalize", "X, p, dim, eps"),
+    # Guards
+    *(spell(guards.of_entries, f"torch.{x} .{x}", "X", test=x) for x in guards.OF_ENTRIES),
+    spell(guards.some, "torch.any .any", "X"),
+    spell(guards.every, "torch.all", "CONDITION"),
+    spell(guards.where, "torch.where", "CONDITION, X, Y"),
+    spell(guards.nan_to_num, "torch.nan_to_num .nan_to_num .nan_to_num_", "X, nan, posinf, neginf"),
     # Making and converting
     spell(layout.convert, "torch.tensor", "X, *, dtype", copy=True),
     spell(layout.convert, "torch.{as_tensor,asarray}", "X, *, dtype"),
@@ -254,9 +257,9 @@ _SPELLINGS = ARRAYS | table(
     spell(to, ".to", "X, *TARGETS, dtype, copy"),
     spell(to, ".type_as", "X, TARGETS"),
     spell(layout.same, ".{detach,conj,resolve_conj,cpu} data real torch.ops.aten.alias", "X"),
-    spell(contiguous, ".contiguous", "X"),
-    spell(copy, ".copy_", "X, Y"),
-    spell(copy, ".zero_", "X"),
+    spell(layout.contiguous, ".contiguous", "X"),
+    spell(layout.filled, ".copy_", "X, Y"),
+    spell(layout.filled, ".zero_", "X"),
     spell(layout.assign, "[]=", "X, KEY, Y"),
     spell(layout.eye, "torch.eye", "n, m, *, dtype"),
     spell(layout.fresh, "torch.zeros", "*size, dtype", zeros=True),
@@ -265,7 +268,14 @@ _SPELLINGS = ARRAYS | table(
     spell(layout.fresh, "torch.empty", "*size, dtype", zeros=False),
     spell(layout.fresh, "torch.empty_like", "X, *, dtype", zeros=False),
     spell(layout.fresh, ".new_empty", "X, *size, dtype", zeros=False),
+    spell(layout.ones, "torch.ones", "*size, dtype"),
+    spell(layout.ones, "torch.ones_like", "X, *, dtype"),
     # Rearranging
+    spell(layout.stack, "torch.stack", "ARRAYS, dim"),
+    spell(layout.concatenate, "torch.{cat,concat}", "ARRAYS, dim"),
+    spell(layout.chunk, "torch.chunk .chunk", "X, COUNT, dim"),
+    spell(layout.split, "torch.split .split", "X, LENGTH, dim"),
+    spell(layout.unbind, "torch.unbind .unbind", "X, dim"),
     spell(layout.permute, "T", "X"),
     spell(transpose_matrix, "torch.t .t H", "X"),
     spell(layout.swap_axes, "mT mH .adjoint", "X"),

@@ -4,13 +4,15 @@ from fractions import Fraction
 from itertools import product
 from math import prod
 
-from intervalns.graph import constants, nodes
+from intervalns.graph import batches, constants, nodes
 from intervalns.graph.nodes import Dtype, Node, Shape
 from intervalns.model.doubts import Doubt, unreadable
 from intervalns.operations import spellings
 from intervalns.operations.arithmetic import promoted, rounded, unrounded
 from intervalns.operations.spellings import DEVICE, Name, Result
 from intervalns.operations.tensors import DTYPE_NAMES, Site, Tensor, Term
+
+MAX_PARTS = 64
 
 _PRECISION = {"bf16": (7, 126), "fp16": (10, 14), "fp32": (23, 126), "fp64": (52, 1022)}
 """The bits after the point, and the power of 1/2 that is the least normal number."""
@@ -57,11 +59,69 @@ def same(at: Site, x: Tensor) -> Tensor:
     return convert(at, x)
 
 
+def contiguous(at: Site, x: Tensor) -> Tensor:
+    return at.made(x.read()) if x.swapped and 1 not in x.shape[-2:] else x
+
+
 def assign(at: Site, x: Tensor, key: object, y: Term) -> Tensor:
     """`x[key] = y`."""
     if not at.framework.views_share:
         raise at.doubt("assigns to the entries of an array")
     return at.overwrite(index(at, x, key), unrounded(at, y))
+
+
+def filled(at: Site, x: Tensor, y: Term = 0) -> Tensor:
+    """An array like x, with the entries of y."""
+    return expand(at, at.made(rounded(at, y, x.dtype)), x.shape)
+
+
+def stack(at: Site, arrays: object, axes: int = 0) -> Tensor:
+    items = [spellings.tensor(at, x) for x in (arrays if type(arrays) is tuple else [None])]
+    if len({each.dtype for each in items}) != 1:
+        raise at.doubt("stacks arrays of different dtypes")
+    stacked = at.made(batches.stacked([each.read() for each in items], at.place))
+    return move_axis(at, stacked, 0, axes)
+
+
+def concatenate(at: Site, arrays: object, axes: int = 0) -> Tensor:
+    items = [spellings.tensor(at, x) for x in (arrays if type(arrays) is tuple else [None])]
+    if len({each.shape for each in items}) != 1:
+        raise at.doubt("joins arrays of different shapes")
+    axis = axis_of(at, axes, len(items[0].shape))
+    return flatten(at, stack(at, arrays, axis), axis, axis + 1)
+
+
+def chunk(at: Site, x: Tensor, count: int, axes: int = 0) -> Result:
+    axis = axis_of(at, axes, len(x.shape))
+    if count < 1 or x.shape[axis] % count:
+        raise at.doubt("cuts an array into parts of different sizes")
+    sizes = *x.shape[:axis], count, x.shape[axis] // count, *x.shape[axis + 1 :]
+    return unbind(at, reshape(at, x, sizes), axis)
+
+
+def split(at: Site, x: Tensor, length: int, axes: int = 0) -> Result:
+    count, rest = divmod(x.shape[axis_of(at, axes, len(x.shape))], max(length, 1))
+    return chunk(at, x, 0 if rest else count, axes)
+
+
+def unbind(at: Site, x: Tensor, axes: int = 0) -> Result:
+    moved = move_axis(at, x, axes, 0)
+    if moved.shape[0] > MAX_PARTS:
+        raise at.doubt(f"cuts an array into more than {MAX_PARTS} parts")
+    return tuple(index(at, moved, row) for row in range(moved.shape[0]))
+
+
+def move_axis(at: Site, x: Tensor, first: int, second: int) -> Tensor:
+    order = list(range(rank := len(x.shape)))
+    order.insert(axis_of(at, second, rank), order.pop(axis_of(at, first, rank)))
+    return permute(at, x, tuple(order))
+
+
+def ones(
+    at: Site, x: Tensor | None = None, shape: Shape | None = None, dtype: Dtype | None = None
+) -> Tensor:
+    zeros = fresh(at, True, x, shape, dtype)
+    return at.made(filled(at, zeros, 1).read())
 
 
 def eye(at: Site, n: int, m: int | None = None, dtype: Dtype | None = None) -> Tensor:
@@ -257,7 +317,9 @@ def index(at: Site, x: Tensor, key: object) -> Tensor:
             nodes.reshape(nodes.reduce("max", x.read(), [-1], False, at.place), shape, at.place)
         )
     if x.read().of_input:
-        raise at.doubt("takes a part of an array")
+        if taken[1:] != [*map(range, x.shape[1:])] or shape != x.shape[1:] or len(shape) < 2:
+            raise at.doubt("takes a part of an array")
+        return at.viewed(x, lambda node: batches.unstacked(node, taken[0][0], at.place), None)
 
     def part(node: Node) -> Node:
         entries = [constants.entry(node, position) for position in product(*taken)]

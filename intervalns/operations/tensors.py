@@ -7,7 +7,7 @@ from math import prod
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from intervalns.graph import nodes
-from intervalns.graph.nodes import Device, Dtype, Node, Shape, Shortcuts
+from intervalns.graph.nodes import Device, Dtype, Guard, Node, Shape, Shortcuts
 from intervalns.model.doubts import Doubt, Place, Refuses, Unreadable, unreadable
 from intervalns.operations.cells import Cell, Journal, Version
 
@@ -118,7 +118,10 @@ Term = Tensor | Scalar
 
 
 class Site(NamedTuple):
-    """Where an operation runs. The last three are None unless the code has switched them."""
+    """Where an operation runs. The next three are None unless the code has switched them.
+
+    `answers` settles a guard, given its usual answer. Only the reader of source can.
+    """
 
     framework: Framework
     place: Place
@@ -126,6 +129,7 @@ class Site(NamedTuple):
     default_dtype: Dtype | None = None
     shortcuts: Shortcuts | None = None
     autocast: tuple[Device, Dtype] | None = None
+    answers: Callable[[Guard], bool] | None = None
 
     @property
     def usual_dtype(self) -> Dtype:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import lru_cache
-from itertools import islice, product
+from itertools import combinations, islice, product
 from math import ceil, isqrt
 from typing import TypeVar
 
@@ -46,6 +46,8 @@ class Reading:
     refusals: dict[Input, Refuses] = field(default_factory=dict)
     skipped: list[Input] = field(default_factory=list)
     doubt: Doubt | None = None
+    counts_from_end: bool = False
+    """Whether it tests an axis such as -2, and so seems to be written for batches too."""
 
 
 @lru_cache(maxsize=128)
@@ -67,6 +69,7 @@ def read(code: Code, shapes: tuple[Shape, ...] = (), ranks: bool = True) -> Read
         if isinstance(result, Trace) and len(shape) > 2 and (shape, dtype) not in inputs:
             _add(unasked := Reading(code), (shape, dtype), result)
             reading.batches += unasked.iterations
+    reading.counts_from_end = any("-2" in test.text for test in runs.tests())
     reading.doubt = reading.doubt or _nothing_taken(reading) or runs.uncovered(inputs)
     return reading
 
@@ -126,6 +129,9 @@ class _Runs:
                 self.results[given] = failure
         return self.results[given]
 
+    def tests(self) -> set[Test]:
+        return {answer.test for answers in self._answers.values() for answer in answers}
+
     def _varying(self, inputs: Iterable[Input]) -> dict[Test, list[Answer]]:
         """The tests whose numbers differ among the inputs, with all their answers."""
         answers: dict[Test, list[Answer]] = {}
@@ -136,7 +142,7 @@ class _Runs:
             for test in {answer.test for answer in own}:
                 seen = frozenset(answer.numbers for answer in own if answer.test == test)
                 numbers.setdefault(test, set()).add(seen)
-        return {test: answers[test] for test in sorted(answers) if len(numbers[test]) > 1}
+        return {test: answers[test] for test in sorted(answers) if _differ(numbers[test])}
 
     def is_meant(self, given: Input) -> bool:
         """Whether the code admits that rank by a guard, treats it apart, or flattens it."""
@@ -192,6 +198,11 @@ class _Runs:
                 )
                 return Doubt("path", test.place, cause, "name such an input with `shape`")
         return None
+
+
+def _differ(numbers: set[frozenset[object]]) -> bool:
+    """A run that ends early has only some of another's."""
+    return any(not (one <= other or other <= one) for one, other in combinations(numbers, 2))
 
 
 def _fixed(answers: Sequence[Answer]) -> set[object]:

@@ -46,6 +46,9 @@ NEAR = {
     "addmm",
     "vector_norm",
     "matrix_power",
+    "vdot",
+    "rsqrt",
+    "multi_dot",
 }
 """In float32 and float64 these may differ in the last bits, by a library's root or a fused sum."""
 
@@ -134,6 +137,8 @@ def compare(text, package, shape, dtype, is_near):
                 check(value, getattr(theirs, name, None) or theirs.smallest_normal)
         elif isinstance(ours, values.Imported):
             assert ours.name == "device" or ours.name.endswith(f".{dtype_name(theirs)}")
+        elif isinstance(ours, bool):  # a guard's answer holds for every entry
+            assert (np.asarray(theirs) == ours).all()
         else:  # a float32 table is taken with the digits that were typed
             assert ours == theirs or np.float32(Fraction(ours)) == np.float32(theirs)
 

@@ -22,6 +22,7 @@ VARIABLES = {
     "flipped": "{swap}",
     "wide": "{float32}",
     "total": "{total}",
+    "size": "{size}",
     "made": "{array}(1.02)",
     "rows": "{array}([[3.4445, -4.775, 2.0315], [1.875, -1.25, 0.375]])",
 }
@@ -38,7 +39,7 @@ POOLS = {
     "beta": [*NUMBERS, "0"],
     "weight": ["0.05", "0.37", "0.95"],
     "eps": ["1e-7", "100"],
-    "max": ["None"],
+    "max": ["None", "1.3"],
     "exponent": ["2", "0.5", "-0.5", "-1", "0.25", "3", "4"],
     "axes": ["None", "-1", "0", "1", "(-2, -1)", "(1, 0)", "(0, 2, 1)", "(2, 1, 0)"],
     "keep": ["True", "False"],
@@ -63,6 +64,13 @@ POOLS = {
     "precision": ["'highest'"],
     "dimension_numbers": ["(((1,), (0,)), ((), ()))", "(((2,), (2,)), ((0,), (0,)))"],
     "broadcast_dimensions": ["(1, 2)", "(0, 1)"],
+    "condition": ["True", "False"],
+    "arrays": ["[g, other]", "(g,)", "[g, flipped, g]", "[signed, other, g]"],
+    "count": ["1", "2", "4"],
+    "length": ["1", "2", "4"],
+    "nan": ["0.0", "1.0"],
+    "posinf": ["0.0"],
+    "neginf": ["0.0"],
     "_": ["jax.sharding.SingleDeviceSharding(jax.devices()[0])"],
 }
 TERMS = [*MATRICES, "total", "made", "rows", "3.4445", "1.04", *NUMPY_NUMBERS]
@@ -78,6 +86,11 @@ BY_RULE = {
     "addmm": {"x": ["{product}", "other"]},
     "lerp": {"y": ["other", "wide"]},
     "like": {"y": ["other", "flipped"]},
+    "greater": {"x": ["size", "0", "1e-7"], "y": ["size", "0", "1e-7"]},
+    "where": {"x": [*MATRICES, "total", "2.5"], "condition": ["size > 0", "size == 0"]},
+    "every": {"condition": ["size > 0", "size < 1e-7"]},
+    **{rule: {"axes": ["0", "1", "-1"]} for rule in ("stack", "concatenate", "chunk", "split")},
+    "unbind": {"axes": ["0", "1", "-1"]},
     "size": {"axes": ["0", "-1"]},
     "squeeze": {"x": ["g", "g[None]"], "axes": ["0", "(0,)", "None", "-1"]},
     "expand": {"shape": ["g.shape", "(1, *g.shape)", "(2, *g.shape)", "(3, 3)"]},
@@ -147,12 +160,12 @@ def _function(line, package):
         "swap": f"{lib}.linalg.matrix_transpose(g)" if is_tensorflow else "g.swapaxes(-1, -2)",
         "float32": CASTS[package].format("(3 - g)", "float32"),
         "total": f"{lib}.{'reduce_' * is_tensorflow}sum({single}) / 64",
+        "size": f"{lib}.{'reduce_' * is_tensorflow}sum(abs({single}))",
         "array": f"{lib}.{ {'torch': 'tensor', 'tensorflow': 'constant'}.get(package, 'array') }",
     }
     words["product"] = f"(g @ {words['swap']})"
-    lines = [
-        f"{name} = {text}" for name, text in VARIABLES.items() if re.search(rf"\b{name}\b", line)
-    ]
+    used = re.findall(r"(?<![.\w])\w+\b(?!=)", line)
+    lines = [f"{name} = {text}" for name, text in VARIABLES.items() if name in used]
     body = "\n    ".join([*lines, line, "return result"]).format(**words)
     imports = sorted({lib, "numpy", *re.findall(r"\b(?:keras|math)\b", body)})
     return f"import {', '.join(imports)}\ndef f(g):\n    {body}\n"

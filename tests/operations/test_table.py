@@ -12,6 +12,7 @@ from support import ROOT, need_module, need_package
 from intervalns import operations
 from intervalns.dense.evaluator import evaluate
 from intervalns.graph.nodes import Trace
+from intervalns.operations import guards
 from intervalns.operations.for_python import PYTHON
 from intervalns.operations.tensors import Tensor
 from intervalns.readers.live import frameworks
@@ -47,7 +48,12 @@ def test_keras_on_each_backend(backend):
 
 
 # numpy's scalar types are classes, and a stand-in for an array has no hook for those.
-TRACED = [each for each in spellings("torch", "jax", "numpy") if "-numpy.float" not in each.id]
+# Guards are followed only when the code is read.
+TRACED = [
+    each
+    for each in spellings("torch", "jax", "numpy")
+    if "-numpy.float" not in each.id and each.values[1].rule.__module__ != guards.__name__
+]
 
 
 @pytest.mark.parametrize(("package", "spelling"), TRACED)
@@ -78,6 +84,7 @@ def test_what_is_read_is_traced_alike(package, spelling):
 
 @pytest.mark.parametrize("name", PYTHON.spellings)
 def test_pythons_floats(name):
-    args = ["float(g.sum())", "2.5"][: len(PYTHON.spellings[name].positional)]
+    number = "0" if name == ">" else "2.5"
+    args = ["float(abs(g).sum())", number][: len(PYTHON.spellings[name].positional)]
     text = f"import math\ndef f(g):\n    {samples.statement(name, args, [])}\n    return result"
     assert compare.compare(text, "numpy", (3, 5), "fp32", is_near=True)

@@ -4,7 +4,7 @@ import importlib
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -163,6 +163,9 @@ class _Follower:
             case "slice", [x] if not any(stride > 1 for stride in params["strides"] or ()):
                 ends = map(slice, params["start_indices"], params["limit_indices"])
                 return [self._call(at, "[]", x, tuple(ends))]
+            case "stack" | "concatenate" as name, arrays if all(type(x) is Tensor for x in arrays):
+                axis = params.get("axis", params.get("dimension"))
+                return [self._call(at, f"jax.numpy.{name}", cast(Operand, (*arrays,)), axis)]
             case "select_n", [Constant() as which, *cases] if which.is_uniform:
                 return [cases[int(which.array.flat[0])]]
             case "max", [Constant() as least, Tensor() as x] if least.is_zero and _is_spectral(x):

@@ -17,7 +17,7 @@ from intervalns.readers.live import guards, recording
 from intervalns.readers.live.places import Places, is_library
 from intervalns.readers.live.recording import Array, Recording
 
-_CONVERTERS = "array", "asarray"
+_CONVERTERS = "array", "asarray", "ascontiguousarray"
 _MAKERS = "empty", "zeros", "eye", "identity"
 """numpy has no protocol for these and the converters, so they are replaced while a trace lasts."""
 _OPERATORS = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "pow": "**", "matmul": "@"}
@@ -86,6 +86,8 @@ def _call(record: Recording, name: str, /, *args: Any, **kwargs: Any) -> Any:
 def _operand(record: Recording, value: Any, at: Place) -> Operand:
     if type(value) is _StandIn:
         return value.array
+    if isinstance(value, list | tuple):
+        return tuple(_operand(record, each, at) for each in value)
     if isinstance(value, np.ndarray | np.floating):
         return record.fixed(np.asarray(value), value.dtype, at)
     return recording.plain(value, at)
@@ -96,7 +98,9 @@ def _wrapped(record: Recording, result: Result, at: Place) -> Any:
         return np.dtype(result.text.removeprefix("numpy."))
     if isinstance(result, Tensor) and result.framework is NUMPY:
         return _StandIn(result, record)
-    if isinstance(result, int | tuple):
+    if isinstance(result, tuple):
+        return tuple(_wrapped(record, each, at) for each in result)
+    if isinstance(result, int):
         return result
     raise recording.leaves_the_framework(at)
 

@@ -186,10 +186,13 @@ class _Operations(_dispatch.TorchDispatchMode):  # type: ignore[misc]
         self.recording.precision = torch.get_float32_matmul_precision()
         keywords = {k: self._operand(v, at) for k, v in kwargs.items() if k not in PLACEMENT}
         result = self.recording.call(at, spelling, [self._operand(x, at) for x in args], keywords)
-        assert isinstance(result, Tensor)
+        if not isinstance(result, Tensor):
+            raise unreadable("operation", at, f"cuts an array up with {name}")
         return result
 
     def _operand(self, value: Any, at: Place) -> Operand:
+        if isinstance(value, list | tuple):
+            return tuple(self._operand(each, at) for each in value)
         if not isinstance(value, torch.Tensor):
             return recording.plain(value, at)
         if array := self.traced(value, at):

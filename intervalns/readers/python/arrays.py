@@ -3,14 +3,12 @@
 import ast
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from fractions import Fraction
 from types import EllipsisType
 
 from intervalns import operations
-from intervalns.graph import nodes
-from intervalns.graph.nodes import Node
-from intervalns.model.doubts import Doubt, Place
+from intervalns.graph import batches, nodes
+from intervalns.model.doubts import Doubt, Place, unreadable
 from intervalns.operations import layout
 from intervalns.operations.for_python import PYTHON
 from intervalns.operations.spellings import PLACEMENT, Name, Operand, Result, dtype_named
@@ -22,6 +20,7 @@ from intervalns.readers.python.switches import DEVICES, require_known, site
 from intervalns.readers.python.values import (
     Imported,
     Inexact,
+    Keywords,
     List,
     Method,
     Slice,
@@ -104,8 +103,9 @@ def attribute(state: State, owner: Tensor, name: str, at: Place) -> Value:
         return apply(state, name, [owner], at)
     if name in (f"is_{device}" for device in DEVICES):
         return name == f"is_{state.way.device}"
-    is_open = name in ("requires_grad", "grad")
-    return unknown(at, f"asks for {name}") if is_open else Method(owner, name)
+    if name == "requires_grad":
+        return True
+    return unknown(at, "asks for grad") if name == "grad" else Method(owner, name)
 
 
 def builtin(state: State, name: str, args: list[Value], at: Place) -> Value:
@@ -131,27 +131,44 @@ def packing(state: State, name: str, args: list[Value], at: Place) -> Value:
     raise Inexact
 
 
-def each_matrix(state: State, function: Value, batch: Value, at: Place) -> Value:
-    """`vmap`. Follow the function on one matrix, and then give each result the batch's axis."""
+def is_guard(op: ast.cmpop, left: Value, right: Value) -> bool:
+    is_numeric = not isinstance(op, ast.Is | ast.IsNot | ast.In | ast.NotIn)
+    return is_numeric and any(isinstance(x, Tensor) and depends_on_matrix(x) for x in (left, right))
+
+
+def guard(state: State, op: ast.cmpop, left: Value, right: Value, at: Place) -> bool:
+    """A comparison of the matrix's size. That is never negative, so it is 0 unless it is above."""
+    if isinstance(op, ast.Eq | ast.NotEq) and right != 0:
+        raise unreadable("data", at, "depends on the numbers in the matrix")
+    sides = [right, left] if isinstance(op, ast.Lt | ast.GtE) else [left, right]
+    return bool(apply(state, ">", sides, at)) == isinstance(op, ast.Gt | ast.Lt | ast.NotEq)
+
+
+def for_each(state: State, name: str, call: Call) -> Value:
+    """`torch._foreach_add_` and the like apply a method to each item of their lists."""
+    method, at = name.replace("torch._foreach_", "."), call.at
+    count = len(listed(next(iter(call.args), None), state.memory))
+    lists = (x if isinstance(x, List | tuple) else (x,) * count for x in call.args)
+    columns = [listed(each, state.memory) for each in lists]
+    if any(len(column) != count for column in columns):
+        raise Inexact
+    results = [apply(state, method, row, at, call.keywords) for row in zip(*columns, strict=True)]
+    return None if method.endswith("_") else tuple(results)
+
+
+def each_matrix(state: State, function: Value, batch: Value, axes: Keywords, at: Place) -> Value:
+    """`vmap`. Follow the function on one matrix, and then give the result the batch's axis."""
     if not isinstance(batch, Tensor) or not batch.shape:
         return state.apply(Call(function, [batch], {}, at))
-    size, where = batch.shape[0], site(state, batch.framework, at)
+    where = site(state, batch.framework, at)
+    taken, put = (axes.get(f"{end}_axes", axes.get(f"{end}_dims", 0)) for end in ("in", "out"))
+    if not isinstance(taken, int) or not isinstance(put, int):
+        raise Inexact
+    batch = layout.move_axis(where, batch, taken, 0)
     one = nodes.argument(batch.shape[1:], batch.dtype, at)
     result = state.apply(Call(function, [where.made(one)], {}, at))
-    if not isinstance(result, Tensor):
+    if not isinstance(result, Tensor) or not (
+        batched := batches.for_each(result.read(), one, batch.read())
+    ):
         raise Inexact(result)
-    batched = {one: batch.read()}
-
-    def aligned(operand: Node, rank: int) -> Node:
-        if operand not in batched:
-            return operand
-        padding = (1,) * (rank - len(operand.shape))
-        return nodes.reshape(batched[operand], (size, *padding, *operand.shape), operand.place)
-
-    for node in nodes.ancestors(result.read()):
-        if any(operand in batched for operand in node.operands):
-            operands = tuple(aligned(operand, len(node.shape)) for operand in node.operands)
-            batched[node] = replace(node, operands=operands, shape=(size, *node.shape))
-    if result.read() not in batched:
-        raise Inexact
-    return where.made(batched[result.read()])
+    return layout.move_axis(where, where.made(batched), 0, put)

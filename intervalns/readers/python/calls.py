@@ -6,6 +6,7 @@ from functools import partial
 
 from intervalns.model.doubts import Doubt, Place
 from intervalns.operations.cells import UNSET
+from intervalns.operations.tensors import Tensor
 from intervalns.readers.python import foreign, names, switches
 from intervalns.readers.python.memory import Stop
 from intervalns.readers.python.signs import is_product
@@ -16,6 +17,7 @@ from intervalns.readers.python.values import (
     Function,
     Instance,
     Keywords,
+    List,
     Partial,
     Scope,
     Super,
@@ -29,6 +31,9 @@ from intervalns.readers.python.values import (
 from intervalns.readers.tables.survey import joined
 
 MAX_CALL_DEPTH = 20
+
+YIELDED = "(yielded)"
+"""The variable in which a generator gathers its items."""
 
 _CACHES = re.compile(r"(?:functools\.)?(?:lru_)?cache\b")
 
@@ -149,6 +154,8 @@ def enter(state: State, function: Function, arguments: Keywords, at: Place) -> V
             memory.write(frame.scope.cell(name), value, at)
         if isinstance(node, ast.Lambda):
             return state.value(node.body)
+        if state.source.yields(node):
+            memory.write(scope.cell(YIELDED), memory.new_list((), at), at)
         try:
             state.run(node.body)
             state.jump(frame.returns)
@@ -156,10 +163,20 @@ def enter(state: State, function: Function, arguments: Keywords, at: Place) -> V
             if not frame.returns.outcomes:
                 raise
         result = state.arrive(frame.returns, at)
-        return unknown(at, "uses a generator") if state.source.yields(node) else result
+        return _generated(state, frame) if state.source.yields(node) else result
     finally:
         state.frames.pop()
         state.scope, state.declared, state.contexts = saved
+
+
+def _generated(state: State, frame: Frame) -> Value:
+    """A generator was run to its end at once. That is the same only if it deals in plain values."""
+    items = frame.scope.get(YIELDED)
+    if isinstance(items, List) and isinstance(items.value, tuple):
+        has_arrays = any(isinstance(each, Tensor) for each in state.memory.within(items))
+        if not has_arrays and not state.memory.changed(frame.returns.start):
+            return state.memory.new_stream(items.value, frame.at)
+    return unknown(frame.at, "uses a generator")
 
 
 def instantiate(state: State, of: Class, call: Call) -> Instance:
@@ -168,6 +185,8 @@ def instantiate(state: State, of: Class, call: Call) -> Instance:
     if isinstance(initialiser := of.member("__init__"), Function):
         apply(state, call._replace(callee=Partial(initialiser, (instance,))))
         return instance
+    if any(name_of(base).endswith("optim.Optimizer") for x in of.lineage() for base in x.bases):
+        foreign.start_optimizer(state, instance, call)
     fields = list({name: None for each in of.lineage()[::-1] for name in each.annotated})
     given = dict(zip(fields, call.args, strict=False)) | call.keywords
     if isinstance(rest := given.pop(REST, None), Unknown) and not rest.passed:

@@ -3,17 +3,18 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
 from intervalns.graph.nodes import PRODUCTS, ancestors, signature
 from intervalns.model.doubts import Doubt, Place
 from intervalns.model.errors import InputError
 from intervalns.model.messages import count
 from intervalns.readers import paths
-from intervalns.readers.python import interpreter
+from intervalns.readers.python import interpreter, transformations
 from intervalns.readers.python.counters import counters
 from intervalns.readers.python.entry import StaticCode
 from intervalns.readers.python.outline import Outline, Part
-from intervalns.readers.python.signs import is_product, only_hands_on
+from intervalns.readers.python.signs import called, is_product, only_hands_on
 from intervalns.readers.python.stand_ins import is_demo
 from intervalns.readers.python.state import Way
 from intervalns.readers.python.tracer import Plan
@@ -38,6 +39,7 @@ class Candidates:
         self, outline: Outline, budget: Budget, way: Way, name: str | None, steps: int | None
     ) -> None:
         self.outline, self._budget, self.name, self.steps = outline, budget, name, steps
+        self._codes: dict[tuple[int, Part, bool], StaticCode] = {}
         self.named = [part for part in outline.parts.values() if name and _answers(part, name)]
         self.cores = [part for part in (*outline.loops, *outline.unrolled) if not part.replaced]
         if self.named and not any(outline.reaches(part) for part in self.named):
@@ -62,8 +64,10 @@ class Candidates:
     def entries(self) -> list[StaticCode]:
         """Each way from a gradient to an update. Where a caller is in doubt, the function alone."""
         found: list[StaticCode] = []
+        seen = set[StaticCode]()
         for call in (call for calls in self._functions() for call in calls):
-            for entry in self._entries(call):
+            for entry in (each for each in self._entries(call) if each not in seen):
+                seen.add(entry)
                 variants = [each for side in entry.sides() for each in side.variants()]
                 doubts = [paths.read(each).doubt for each in variants if each.probe or each.doubt]
                 doubt = next(filter(None, doubts), None)
@@ -71,6 +75,8 @@ class Candidates:
                     continue
                 if doubt and (entry.part is not call.part or doubt.code == "calls"):
                     variants = _with_function_alone(variants, call, doubt)
+                for each in variants:
+                    each.unfollowed = each.unfollowed or self._around(entry)
                 found += variants
         active = [code for code in found if code.probe or (code.doubt and not code.start.dormant)]
         return active or found[:1]
@@ -104,15 +110,35 @@ class Candidates:
                 if named & {core.node, *start.callers}
                 or any(each.of.name == self.name for each in start.instances)
             ]
-        called = {frame.function for start in starts for frame in start.frames[1:]}
-        hooks = {function for function in called if function.owner}
+        inner = {frame.function for start in starts for frame in start.frames[1:]}
+        hooks = {function for function in inner if function.owner}
         starts = [s for s in starts if not (s.frames[1:] and s.frames[0].function in hooks)]
         return sorted([s for s in starts if s.called_at] or starts, key=lambda start: start.dormant)
 
     def _code(self, start: Start, core: Part, is_whole: bool) -> StaticCode:
-        counting = counters(core, self.outline.loops.get(core, []))
+        """Calls that have a caller in common share its code."""
         frame = start.frames[-1] if start.frames else None
-        return StaticCode(Plan(self.walk, frame, counting, self.steps, is_whole), start, core)
+        if (key := (id(frame), core, is_whole)) not in self._codes:
+            counting = counters(core, self.outline.loops.get(core, []))
+            plan = Plan(self.walk, frame, counting, self.steps, is_whole)
+            self._codes[key] = StaticCode(plan, start, core)
+        return self._codes[key]
+
+    def _around(self, entry: StaticCode) -> Doubt | None:
+        """What is wrong or in doubt about the code that calls an entry."""
+        if not entry.start.frames:
+            return None
+        own, starts = entry.start.frames[-1].function, chain(*self.walk.starts.values())
+        frames = [frame for start in starts for frame in start.frames]
+        is_called = any(x.function is own and x.at != own.place for x in frames)
+        if entry.updates:
+            return next(self.walk.training.doubts(entry.start.frames, entry.part, is_called), None)
+        reached = {frame.function.node for frame in frames}
+        unreached = (x for x in self.outline.parts.values() if x.outer and x.node not in reached)
+        for node in (node for part in unreached if not is_demo(part) for node in part.nodes):
+            if isinstance(node, ast.Call) and called(node) == entry.part.short and not is_called:
+                return Doubt("calls", self.walk.state.at(node), "has a call that is not followed")
+        return None
 
     def _callers(self, start: Start) -> Iterator[tuple[Start, Part]]:
         """The calls that lead to this one, the nearest first, and then any at the file's top."""
@@ -143,7 +169,7 @@ class Candidates:
             if is_method_step or is_demo(part) or code.updates:
                 break
             above = self._code(caller, call.core, True)
-            if not above.doubt or code.probe:
+            if not above.doubt or code.probe or part.mentions & transformations.MAKERS:
                 code = above
         for frame in code.start.frames[-2:-1] if not code.updates else ():
             if isinstance(node := frame.function.node, ast.Lambda) and not only_hands_on(node):

@@ -5,14 +5,26 @@ from typing import TypeGuard
 from intervalns.model.doubts import Place
 from intervalns.readers.python.memory import Memory, inside
 from intervalns.readers.python.operators import as_key, entries, limited, listed
-from intervalns.readers.python.values import Dict, Inexact, Key, List, Slice, Value, uncounted
+from intervalns.readers.python.values import (
+    Dict,
+    Inexact,
+    Key,
+    List,
+    Slice,
+    Value,
+    WeightName,
+    uncounted,
+)
 
 
 def is_key(value: Value) -> TypeGuard[Key]:
+    if type(value) is tuple:
+        return all(map(is_key, value))
     return value is None or isinstance(value, int | str)
 
 
 def _position(index: Value, length: int) -> int:
+    index = index.index if isinstance(index, WeightName) else index
     if not isinstance(index, int):
         raise Inexact(index)
     if not -length <= index < length:
@@ -46,7 +58,7 @@ def set_item(owner: Value, index: Value, value: Value, memory: Memory, at: Place
         memory.budget.spend(len(entries(owner)) // 8)
         memory.write(owner, entries(owner) | {index: value}, at)
         owner.lines[index] = at.line
-    elif isinstance(owner, List) and isinstance(index, int):
+    elif isinstance(owner, List) and isinstance(index, int | WeightName):
         items = list(listed(owner, memory))
         items[_position(index, len(items))] = value
         memory.write(owner, tuple(items), at)

@@ -11,6 +11,7 @@ from intervalns.model.doubts import Doubt, Refuses, Skips, Unreadable, unreadabl
 from intervalns.model.errors import IntervalnsError
 from intervalns.model.messages import count
 from intervalns.readers import paths
+from intervalns.readers.python import transformations
 from intervalns.readers.python.outline import Part
 from intervalns.readers.python.stand_ins import key_of, role_of
 from intervalns.readers.python.state import MAX_CHOICES
@@ -166,7 +167,7 @@ class StaticCode:
 
     def _given(self) -> str | None:
         """The parameter that takes the gradient, unless the code takes that from a weight."""
-        if (frame := self.plan.frame) is None:
+        if (frame := self.plan.frame) is None or self._makes_transformation():
             return None
         outline, counting = (
             self.plan.walk.outline,
@@ -181,6 +182,12 @@ class StaticCode:
         unknown = [name for name in names if type(frame.arguments[name]) is Unknown]
         likely = [name for role in ("gradient", None) for name in unknown if role_of(name) == role]
         return next((name for name in (*likely, *unknown, *names) if name != "closure"), None)
+
+    def _makes_transformation(self) -> bool:
+        outline = self.plan.walk.outline
+        parts = self.part, *outline.helpers(self.part.nodes, iterating=True)
+        makes = any(part.mentions & transformations.MAKERS for part in parts)
+        return makes and "optax" in outline.imported
 
     def _require_same_steps(self, probe: _Probe) -> None:
         """A setting that has a stand-in must not matter to the steps."""

@@ -80,7 +80,12 @@ def _evaluate(state: State, node: ast.expr) -> Value:
             return result
         case ast.Lambda():
             return calls.define(state, node)
-        case ast.Await(source) | ast.Yield(ast.expr() as source) | ast.YieldFrom(source):
+        case ast.Yield(ast.expr() as source) | ast.YieldFrom(source) if state.frames:
+            how = "append" if isinstance(node, ast.Yield) else "extend"
+            state.apply(
+                Call(Method(names.variable(state, calls.YIELDED, at), how), [value(source)], {}, at)
+            )
+        case ast.Await(source):
             return derived(at, [], [value(source)])
     return unknown(at)
 
@@ -125,7 +130,7 @@ def operate(state: State, op: ast.AST, left: Value, right: Value, at: Place) -> 
 
 
 def _unary(state: State, op: ast.unaryop, operand: Value, at: Place) -> Value:
-    if isinstance(op, ast.Not):
+    if isinstance(op, ast.Not) or (isinstance(op, ast.Invert) and type(operand) is bool):
         truth = state.truth(operand, at)
         return truth if isinstance(truth, Unknown) else not truth
     if isinstance(op, ast.Invert) or not isinstance(operand, Scalar | Tensor):
@@ -151,6 +156,8 @@ def _chain(state: State, node: ast.Compare) -> Value:
 
 def compare(state: State, op: ast.cmpop, left: Value, right: Value, at: Place) -> bool | Unknown:
     try:
+        if arrays.is_guard(op, left, right):
+            return arrays.guard(state, op, left, right, at)
         return operators.compare(op, left, right, state.memory)
     except FAILURES as error:
         return state.not_followed(

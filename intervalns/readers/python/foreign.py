@@ -5,6 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from intervalns import operations
+from intervalns.graph.nodes import PRODUCTS, ancestors
 from intervalns.model.doubts import Doubt
 from intervalns.operations.cells import UNSET
 from intervalns.operations.tensors import Tensor
@@ -16,6 +17,7 @@ from intervalns.readers.python import (
     names,
     operators,
     switches,
+    transformations,
 )
 from intervalns.readers.python.state import FAILURES, REST, Call, State
 from intervalns.readers.python.values import (
@@ -54,6 +56,9 @@ _CHANGES = re.compile(
 _QUERIES = {"len", "isinstance", "hasattr", "str", "repr", "type", "range", "int", "float"}
 _REORDERS = {"enumerate", "iter", "list", "tuple", "zip", "min", "items", "values", "copy"}
 _TAKES_ITEM = {"get", "pop", "next"}
+_DIFFERENTIATES = re.compile(r"(?:jax|mlx\.\w+|torch\.autograd|torch\.func)\.(?:value_and_)?grad")
+_KEEPS_GRADIENT = re.compile(r"torch\.(?:nn\.utils\.clip_grad_norm_|distributed\.all_reduce)")
+"""What these make of a gradient is just another gradient."""
 _LAYOUT = {"stride", "is_contiguous", "data_ptr", "element_size", "get_device"}
 
 
@@ -79,22 +84,39 @@ def _function(state: State, name: str, call: Call) -> Value:
     if (result := switches.call(state, name, call)) is not UNSET:
         return result
     match name, args:
-        case "optax.apply_updates", [weights, updates]:
-            return arrays.apply(state, "+", [weights, updates], at)
-        case "optax.GradientTransformation", [init, update]:
-            return state.memory.new_record({"init": init, "update": update}, at)
+        case _ if name.startswith("optax."):
+            return transformations.call(state, name.rpartition(".")[2], call)
+        case _ if name.startswith("torch._foreach_"):
+            return arrays.for_each(state, name, call)
+        case _ if _DIFFERENTIATES.fullmatch(name):
+            return unknown(at, "takes a gradient", passed=True)
+        case _, [first, *_] if _KEEPS_GRADIENT.fullmatch(name) and not _is_product(first):
+            return unknown(at)
+        case "keras.config.epsilon" | "keras.backend.epsilon", []:
+            return Fraction(1, 10**7)
+        case "jax.numpy.zeros", [_, kind] if "int" in name_of(kind):  # a count of calls
+            return 0
+        case "collections.defaultdict", [factory]:
+            mapping = state.memory.new_dict({}, at)
+            mapping.factory = factory
+            return mapping
         case "exec", _:
             state.memory.forget(state.module, at)
         case "globals" | "locals" | "vars", []:
             return Namespace(
                 unknown(at).doubt, (state.module if name == "globals" else state.scope,)
             )
+        case "vars" | "dataclasses.asdict", [Instance() as record]:
+            fields = {key: names.attribute(state, record, key, at) for key in record.of.annotated}
+            return state.memory.new_dict(record.values() | fields, at)
         case "setattr", [owner, str(key), value]:
             names.set_attribute(state, owner, key, value, at)
             return None
         case "setattr" | "delattr", [Scope() as owner, *_]:
             for scope in [owner, *(owner.of.lineage() if isinstance(owner, Instance) else [])]:
                 state.memory.forget(scope, at)
+        case "getattr", [Tensor(), str(key), default] if key.endswith(("_mul", "_mult", "_scale")):
+            return default
         case "getattr", [Scope() | Unknown() as owner, str(key), *default]:
             value = names.attribute(state, owner, key, at)
             return as_default(default[0], at) if default and is_passed(value) else value
@@ -118,6 +140,10 @@ def _function(state: State, name: str, call: Call) -> Value:
     return library.function(name, args, keywords, state.memory, at)
 
 
+def _is_product(value: Value) -> bool:
+    return isinstance(value, Tensor) and any(x.op in PRODUCTS for x in ancestors(value.read()))
+
+
 def _method(state: State, owner: Value, name: str, call: Call) -> Value:
     _, args, keywords, at, _ = call
     match owner, name, args:
@@ -131,11 +157,14 @@ def _method(state: State, owner: Value, name: str, call: Call) -> Value:
             if isinstance(value, Tensor):
                 switches.site(state, variable.framework, at).overwrite(variable, value.read())
                 return None
+        case Instance(), "_get_variable_index", [_] if state.way.backend:
+            return 0
+        case bool(), "all" | "any" | "item" | "float" | "to" | "astype", _:  # a guard's answer
+            return owner
         case Fraction(), "astype", _:  # a learning rate, which MLX holds as an array
             return owner
-        case Super(instance), "__init__", [params, *rest]:
-            if isinstance(defaults := keywords.get("defaults", next(iter(rest), None)), Dict):
-                _start_optimizer(state, instance, params, defaults, call)
+        case Super(instance), "__init__", _:
+            start_optimizer(state, instance, call)
             return None
         case Instance(), "register_buffer", [str(key), value]:
             names.set_attribute(state, owner, key, value, at)
@@ -145,7 +174,7 @@ def _method(state: State, owner: Value, name: str, call: Call) -> Value:
         case _, "add_argument", [*_, str(flag)]:
             key = str(keywords.get("dest", flag.lstrip("-").replace("-", "_")))
             value = keywords.get("default")
-            if type(value) not in (int, Fraction, List):
+            if type(value) not in (int, Fraction, List, tuple):
                 value = unknown(at, "takes it from the command line")
             names.gather(state, state.fields, key, value, at)
             return None
@@ -176,10 +205,12 @@ def _method(state: State, owner: Value, name: str, call: Call) -> Value:
     raise Inexact
 
 
-def _start_optimizer(
-    state: State, instance: Instance, params: Value, defaults: Dict, call: Call
-) -> None:
+def start_optimizer(state: State, instance: Instance, call: Call) -> None:
     """What torch's `Optimizer.__init__` does: each parameter group gets the defaults."""
+    arguments = dict(zip(("params", "defaults"), call.args, strict=False)) | call.keywords
+    if not isinstance(defaults := arguments.get("defaults"), Dict):
+        return
+    params = arguments.get("params")
     given = [part for part in state.memory.within(params) if isinstance(part, Dict)]
     groups = []
     for each in given[::-1] or [defaults]:

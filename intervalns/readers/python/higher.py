@@ -9,9 +9,10 @@ from intervalns.operations.cells import UNSET, Unset
 from intervalns.operations.tensors import Tensor
 from intervalns.readers.python import arrays, names
 from intervalns.readers.python.assignments import any_item
-from intervalns.readers.python.operators import listed
+from intervalns.readers.python.operators import entries, listed, truth
 from intervalns.readers.python.state import FAILURES, Call, State, depends_on_matrix
 from intervalns.readers.python.values import (
+    Dict,
     Inexact,
     Partial,
     Unknown,
@@ -33,14 +34,14 @@ def apply(state: State, name: str, call: Call) -> Value | Unset:
         return state.apply(Call(function, list(args), {}, at))
 
     match name.removeprefix("jax.lax."), call.args:
-        case _, [function, Tensor() as leaf, *others] if name in _TREE_MAPS:
-            return given(function, leaf, *others)
+        case _, [function, *trees] if name in _TREE_MAPS and trees:
+            return _mapped(state, partial(given, function), trees, at)
         case "functools.reduce", [function, source, carry]:
             return _fold(state, partial(given, function), carry, source, at)
-        case "jax.vmap" | "torch.vmap" | "torch.func.vmap", [function] if not keywords:
-            return Partial(imported("vmapped", at), (function,))
+        case "jax.vmap" | "torch.vmap" | "torch.func.vmap" | "mlx.core.vmap", [function]:
+            return Partial(imported("vmapped", at), (function,), keywords)
         case "vmapped", [function, batch]:
-            return arrays.each_matrix(state, function, batch, at)
+            return arrays.each_matrix(state, function, batch, keywords, at)
         case "map", [function, source] if name == "map":
             results = [given(function, item) for item in listed(source, state.memory)]
             return state.memory.new_stream(results, at)
@@ -59,18 +60,37 @@ def apply(state: State, name: str, call: Call) -> Value | Unset:
             return _fold(
                 state, lambda x, i: given(body, i, x), carry, _counter(start, stop, at), at
             )
-        case "scan", [body, *rest] if not keywords.get("reverse"):
+        case "while_loop", [test, body, carry]:
+            while (goes_on := state.truth(given(test, carry), at)) is True:
+                carry = given(body, carry)
+            if isinstance(goes_on, Unknown):
+                raise uncounted(goes_on)
+            return carry
+        case "scan", [body, *rest]:
             named = dict(zip(("init", "xs", "length"), rest, strict=False)) | keywords
             if (source := named.get("xs")) is None:
                 source = _counter(0, named.get("length"), at)
             elif isinstance(source, tuple):  # of columns
                 source = given(imported("zip", at), *source)
+            if truth(keywords.get("reverse")):
+                source = given(imported("reversed", at), source)
 
             def turn(carry: Value, item: Value) -> Value:
                 return names.item(state, given(body, carry, item), 0, at)
 
             return _fold(state, turn, named.get("init"), source, at), unknown(at)
     return UNSET
+
+
+def _mapped(state: State, function: Callable[..., Value], trees: list[Value], at: Place) -> Value:
+    """One matrix stands for a tree that comes from outside."""
+    if isinstance(trees[0], Dict):
+        leaves = {key: [names.item(state, x, key, at) for x in trees] for key in entries(trees[0])}
+        mapped = {key: _mapped(state, function, each, at) for key, each in leaves.items()}
+        return state.memory.new_dict(mapped, at)
+    if not isinstance(trees[0], Tensor):
+        raise Inexact
+    return function(*trees)
 
 
 def _counter(start: Value, stop: Value, at: Place) -> range | Unknown:

@@ -137,6 +137,11 @@ def item(state: State, owner: Value, key: Value, at: Place) -> Value:
             return arrays.apply(state, "[]", [owner, key], at)
         if isinstance(owner, Dict) and owner.group and isinstance(key, str):
             return setting(state, owner, key, at)
+        if isinstance(owner, Dict) and owner.factory:
+            default = state.apply(Call(owner.factory, [], {}, at))
+            if not containers.is_key(operators.as_key(key)):
+                state.memory.spoil(owner, at, [default])
+            return containers.dict_method(owner, "setdefault", [key, default], state.memory, at)
         return containers.item(owner, key, state.memory, at)
     except FAILURES as error:
         items = state.memory.contents(owner, key)

@@ -28,6 +28,7 @@ from intervalns.readers.python.values import (
     Stream,
     Unknown,
     Value,
+    WeightName,
     name_of,
 )
 from intervalns.readers.tables.budget import Budget, bits
@@ -91,7 +92,9 @@ def listed(value: Value, memory: Memory, most: int | None = None) -> tuple[Value
     elif isinstance(value, frozenset):
         value = tuple(sorted(value))
     elif isinstance(value, Tensor) and value.shape:
-        memory.budget.spend(prod(value.shape))
+        if value.read().of_input and value.shape[0] > layout.MAX_PARTS:
+            raise Inexact
+        memory.budget.spend(value.shape[0] if value.read().of_input else prod(value.shape))
         site = Site(value.framework, value.storage.place, memory)
         value = tuple(layout.index(site, value, row) for row in range(value.shape[0]))
     if not isinstance(value, tuple | range):
@@ -102,7 +105,13 @@ def listed(value: Value, memory: Memory, most: int | None = None) -> tuple[Value
 
 
 def as_key(value: Value) -> Value:
-    """A dict knows an array by its identity."""
+    """A dict knows an array by its identity, and a dtype by its name."""
+    if type(value) is tuple:
+        return tuple(map(as_key, value))
+    if isinstance(value, WeightName):
+        return value.index
+    if dtype_of(value) or name_of(value) == "device":
+        return name_of(value)
     return id(value) if isinstance(value, Tensor) else value
 
 
@@ -163,6 +172,8 @@ def arithmetic(op: type, left: Scalar, right: Scalar, budget: Budget) -> Scalar:
             return result.numerator if is_whole else result
         if op is ast.Pow and left >= 0:  # a root has no exact value, so take Python's
             return exact(float(left) ** float(right))
+        if op is ast.LShift and isinstance(left, int) and right in range(64):
+            return left << int(right)
         if op in _FIELD:
             return _FIELD[op](left, right)
         if op in _ON_INTEGERS and isinstance(left, int) and isinstance(right, int):

@@ -158,9 +158,9 @@ class Outline:
         own = {*makers, part}
         own.update(self.helpers([node for each in own for node in each.nodes], iterating=True))
         nodes = (node for each in self.parts.values() if each not in own for node in each.nodes)
-        return {
-            n.attr for n in nodes if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store)
-        }
+        stores = [node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store)]
+        groups = {"param_groups" for node in stores if isinstance(node, ast.Subscript)}
+        return groups | {node.attr for node in stores if isinstance(node, ast.Attribute)}
 
     def is_under_main(self, line: int) -> bool:
         tests = (node for node in self.source.module.body if isinstance(node, ast.If))

@@ -16,6 +16,7 @@ from typing import Literal
 from intervalns import operations
 from intervalns.graph import nodes
 from intervalns.graph.nodes import Dtype, Node, Shape
+from intervalns.model.doubts import Doubt
 from intervalns.operations import layout
 from intervalns.operations.cells import UNSET
 from intervalns.operations.tensors import Site, Tensor
@@ -23,12 +24,13 @@ from intervalns.readers.python.memory import Memory
 from intervalns.readers.python.operators import as_key
 from intervalns.readers.python.outline import Outline, Part
 from intervalns.readers.python.signs import called, last_name
-from intervalns.readers.python.values import Dict, List, Value, unknown
+from intervalns.readers.python.values import Dict, List, Value, WeightName, unknown
 from intervalns.readers.tables.budget import Budget
 
 Role = Literal["gradient", "weight", "state", "rate", "decay", "groups"]
-Kind = Literal["list", "dict", "fields", "record"]
-"""`fields` is a dict with keys that the code writes out, and a `record` has attributes."""
+Kind = Literal["list", "dict", "fields", "record", "tree"]
+"""`fields` is a dict with keys that the code writes out, and a `record` has attributes.
+One array stands for a `tree`."""
 
 _SETTINGS: dict[Role, tuple[Fraction, Fraction]] = {
     "rate": (Fraction(1, 64), Fraction(1, 32)),
@@ -39,15 +41,17 @@ _SETTINGS: dict[Role, tuple[Fraction, Fraction]] = {
 _NAMES: dict[Role, str] = {
     "groups": r"param_groups",
     "rate": r"(?:\w+_)?(?:lr|learning_rate)(?:_\w+)?|eta|step_size|rate",
-    "decay": r"(?:\w+_)?(?:beta\d?|b\d|decay|wd)",
+    "decay": r"(?:\w+_)?(?:beta_?\d?|b\d|decay|wd)",
     "gradient": r"gs?|\w*grad(?:ient)?s?|updates?|d_?w",
     "weight": r"[pw]s?\d?|(?:\w+_)?(?:param(?:eter)?|weight|variable)s?|var|theta",
     "state": r"[mv]s?|m[ou]m?s?|\w*(?:buf|momenta|momentum|moment|vel|exp_avg|state|trace)\w*",
 }
 _RANDOM = {"randn", "rand", "normal", "standard_normal", "randn_like"}
-_GRADIENT = re.compile(r"(?<!no_)(?<!requires_)grad|backward")
+_KERAS_MAKERS = {"add_variable_from_reference", "add_optimizer_variables"}
+_GRADIENT = re.compile(r"(?<!no_)(?<!requires_)grad|backward|^chain$")
 _KEYS = re.compile(r"k|key|\w*name")
 _NAMED = ast.Name | ast.Attribute | ast.Subscript | ast.Call
+_MAPS = {"map", "tree_map"}
 _WRAPPERS = {"zip", "enumerate", "list", "reversed", "tqdm", "filter"}
 
 
@@ -80,6 +84,11 @@ class Roles:
         self.of: dict[ast.AST, Role] = {}
         self.kinds: dict[ast.AST, Kind] = {}
         self.training = set[ast.AST]()
+        self._states = {name for part in outline.parts.values() for name in _keras_states(part)}
+        every = (node for part in outline.parts.values() for node in part.nodes)
+        uses = sorted((pair for node in every for pair in _collections(node)), key=_certainty)
+        self._named = {key_of(node): kind for node, kind in uses}
+        self._functions = outline.named.keys()
         for part in outline.parts.values():
             anchors = outline.loops.get(part, [])
             steps = {node for loop in anchors for node in outline.source.own(loop)}
@@ -98,21 +107,46 @@ class Roles:
             key_of(node.value) for node in grads if not isinstance(node.value, ast.Subscript)
         }
         uses = [pair for node in nodes for pair in _collections(node)]
-        kinds = {
-            ast.dump(node): kind for node, kind in sorted(uses, key=lambda use: use[1] == "dict")
-        }
+        kinds = {ast.dump(node): kind for node, kind in sorted(uses, key=_certainty)}
+        used, handed_on = {key_of(node) for node, _ in uses}, set(self._handed_on(nodes))
         for node in (node for node in nodes if isinstance(node, _NAMED)):
             if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
                 continue
             name = key_of(node)
-            if kind := kinds.get(ast.dump(node)) if name in map(key_of, dict(uses)) else None:
+            kind = kinds.get(ast.dump(node)) if name in used else None
+            if kind := kind or (self._named.get(name) if node in handed_on else None):
                 self.kinds[node] = kind
-            role = "weight" if name in weights else role_of(name)
+            role = (
+                "weight" if name in weights else "state" if name in self._states else role_of(name)
+            )
             if name in ("momentum", "mom", "mu") and not kind and _is_number(node, part):
                 role = "decay"
             is_array = kind or not isinstance(node, ast.Call)
             if role and is_array and (name in weights or not _is_computed(node, part)):
                 self.of[node] = role
+
+    def _handed_on(self, nodes: list[ast.AST]) -> Iterator[ast.AST]:
+        """What is only kept, or given to the file's own function, is what it is taken for there."""
+        for node in nodes:
+            match node:
+                case ast.Call(args=args) if called(node) in self._functions:
+                    yield from (each for each in args if key_of(each).endswith("s"))
+                case ast.Assign([ast.Attribute() | ast.Tuple([ast.Attribute(), *_])], value):
+                    yield from getattr(value, "elts", [value])
+
+
+def _certainty(use: tuple[ast.AST, Kind]) -> tuple[bool, bool]:
+    return use[1] == "dict", use[1] == "fields"
+
+
+def _keras_states(part: Part) -> Iterator[str]:
+    """The attributes in which a Keras optimizer keeps an array for each weight."""
+    if part.mentions & _KERAS_MAKERS:
+        for node in part.nodes:
+            match node:
+                case ast.Assign([target], made) | ast.Call(ast.Attribute(target, "append"), [made]):
+                    if _KERAS_MAKERS.intersection(map(called, ast.walk(made))):
+                        yield from map(key_of, getattr(target, "elts", [target]))
 
 
 def _collections(node: ast.AST) -> Iterator[tuple[ast.AST, Kind]]:
@@ -121,6 +155,8 @@ def _collections(node: ast.AST) -> Iterator[tuple[ast.AST, Kind]]:
         case ast.For(target, source) | ast.comprehension(target, source):
             is_key = isinstance(target, ast.Name) and _KEYS.fullmatch(target.id)
             yield source, "dict" if is_key else "list"
+        case ast.Call(ast.Attribute() | ast.Name("tree_map"), [_, *trees]) if called(node) in _MAPS:
+            yield from ((each, "tree") for each in trees)
         case ast.Call(args=args) if called(node) in _WRAPPERS:
             yield from ((each, "list") for each in args)
         case ast.Attribute(owner, "items" | "values" | "keys" | "get" | "setdefault"):
@@ -128,7 +164,8 @@ def _collections(node: ast.AST) -> Iterator[tuple[ast.AST, Kind]]:
         case ast.Attribute(owner) if key_of(owner).endswith("state"):
             yield owner, "record"
         case ast.Subscript(owner, key) if not isinstance(key, ast.Tuple | ast.Slice):
-            yield owner, "list" if isinstance(key, ast.Name) else "fields"
+            is_index = isinstance(key, ast.Name) or called(key) == "_get_variable_index"
+            yield owner, "list" if is_index else "fields"
 
 
 class StandIns:
@@ -170,7 +207,8 @@ class StandIns:
         count = 1 if role == "groups" else len(self.weights)
         items = tuple(self.value(role, name, index) for index in range(count))
         if name.startswith("named"):
-            items = tuple((unknown(self._site.place), item) for item in items)
+            doubt = Doubt("run-time", self._site.place, "depends on a weight's name")
+            items = tuple((WeightName(doubt, index=k), item) for k, item in enumerate(items))
         made = self._once((role, name), List if kind == "list" else partial(Dict, {}, False))
         assert isinstance(made, List | Dict)
         if made.value is UNSET:

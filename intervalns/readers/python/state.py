@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
+from intervalns.graph.nodes import Guard, GuardTest
 from intervalns.model.doubts import Doubt, Place, Refuses, Unreadable
 from intervalns.operations.cells import UNSET, Unset, Version
 from intervalns.operations.tensors import Tensor
@@ -15,6 +16,7 @@ from intervalns.readers.python.source import Source
 from intervalns.readers.python.values import (
     Function,
     Inexact,
+    Instance,
     Keywords,
     Partial,
     Scope,
@@ -66,6 +68,9 @@ class Watcher:
     def calling(self, call: Call) -> None:
         """A call is about to be made."""
 
+    def transformation(self, update: Value, at: Place) -> None:
+        """One of optax's is new."""
+
     def given_up(self, operands: list[Value], result: Unknown) -> None:
         """An operation on these is not followed."""
 
@@ -101,6 +106,8 @@ class Frame(NamedTuple):
 Choices = tuple[tuple[Place, bool], ...]
 """The side that is taken at each of some branches which the file does not decide."""
 MAX_CHOICES = 4
+Unusual = frozenset[tuple[Place, GuardTest]]
+"""The guards that are taken to give another answer than an ordinary gradient does."""
 
 
 class Way(NamedTuple):
@@ -145,6 +152,10 @@ class State:
         """By name, the global settings that the file has changed."""
         self.contexts: tuple[Switch, ...] = ()
         """Those that are changed for the present block or call."""
+        self.guards: list[Guard] = []
+        self.unusual: Unusual = frozenset()
+        self.transformation: Instance | None = None
+        """The last of optax's that was made."""
         self.applied: set[str] = set()
         """The packages whose own functions have been given the traced matrix."""
 
@@ -153,7 +164,13 @@ class State:
         self.memory.go_to(version)
         self.memory.budget, self.memory.tracing = budget, False
         self.watcher, self.applied, self.contexts = watcher, set(), ()
-        self.choices = dict(self.way.choices)
+        self.choices, self.guards, self.unusual = dict(self.way.choices), [], frozenset()
+
+    def answer(self, guard: Guard) -> bool:
+        """Note a guard, with its usual answer or the other."""
+        answer = guard.answer != ((guard.place, guard.test) in self.unusual)
+        self.guards.append(guard._replace(answer=answer))
+        return answer
 
     def at(self, node: ast.expr | ast.stmt | ast.pattern | ast.arg) -> Place:
         return Place(self.source.file, node.lineno)

@@ -136,7 +136,7 @@ def require_known(state: State) -> None:
 
 def site(state: State, framework: Framework, at: Place) -> Site:
     """Where an operation runs, with what is switched there."""
-    where = Site(framework, at, state.memory)
+    where = Site(framework, at, state.memory, answers=state.answer)
     if default := _setting(state, f"{framework.name} dtype"):
         where = where._replace(default_dtype=_dtype(default))
     if (precision := _setting(state, f"{framework.name} precision")) and state.memory.tracing:

@@ -5,7 +5,7 @@ import builtins
 from collections.abc import Callable
 from contextlib import suppress
 from math import prod
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from intervalns import operations
 from intervalns.graph import nodes
@@ -16,7 +16,7 @@ from intervalns.model.doubts import Doubt, Place, Refuses, Skips, Unreadable, un
 from intervalns.model.errors import InputError
 from intervalns.operations.cells import UNSET, Journal, Unset
 from intervalns.operations.tensors import Site, Tensor, written
-from intervalns.readers.python import arrays, calls, chains, interpreter, operators
+from intervalns.readers.python import arrays, calls, interpreter, names, operators, transformations
 from intervalns.readers.python.memory import Stop, entries_of, inside
 from intervalns.readers.python.outline import Part
 from intervalns.readers.python.stand_ins import StandIns, is_demo, key_of, role_of
@@ -25,6 +25,7 @@ from intervalns.readers.python.state import (
     Call,
     Choices,
     Frame,
+    Unusual,
     Watcher,
     depends_on_matrix,
 )
@@ -50,8 +51,12 @@ from intervalns.readers.tables.budget import MAX_WORK, Budget
 MAX_TRACED_WORK = 100_000
 """For one call: about a thousand steps."""
 
+MAX_GUARDED_PATHS = 16
+
+_TRIED = 64 * 64
+"""A larger matrix is not run, so its guards' other answers are not traced."""
 _MANY_CALLS = 2**20
-_PYTHONS_OWN = {*dir(builtins), "math"}
+_NEVER_ITERATE = {*dir(builtins), "math", "optax"}
 
 
 class Plan(NamedTuple):
@@ -95,11 +100,14 @@ class Tracer(Watcher):
         self._replaced: dict[tuple[Scope, str], Value] = {}
         self._arguments: dict[Tensor, object] = {}
         self._overwrites: Place | None = None
+        self._scope: Scope | None = None
         self._matrix: tuple[Scope, str] | None = None
         """The variable that the function's own loop works on."""
         self._may_iterate = self._in_steps = False
         self._lost: Doubt | None = None
         """The first operation that was not followed, of those that may matter to the steps."""
+        self._optax: tuple[Instance, Value] | None = None
+        """The transformation that the call makes, and its state."""
         self.count: Value = None
         """The value of the expression that counts the steps."""
         self.groups, self.defaults = 1, set[str]()
@@ -109,6 +117,33 @@ class Tracer(Watcher):
 
     def trace(self) -> Trace:
         """Raises `Unreadable`, `Refuses` or `Skips`."""
+        trace = self._one_path(frozenset())
+        if not trace.guards or prod(self.shape) > _TRIED:
+            return trace
+        applied, paths = self._state.applied, {Unusual(): trace}
+        pending = [Unusual()]
+        for unusual in pending:
+            for guard in paths[unusual].guards:
+                if (more := unusual | {(guard.place, guard.test)}) not in paths:
+                    other = Tracer(self.plan, self.shape, self.stand_ins.input.dtype, set())
+                    paths[more] = other._unusual_path(more)
+                    pending.append(more)
+            if len(paths) > MAX_GUARDED_PATHS:
+                cause = f"is past the limit of {MAX_GUARDED_PATHS} paths through its guards"
+                raise unreadable("limit", self._at, cause)
+        self._state.applied = applied
+        return trace._replace(otherwise=tuple(paths.values())[1:])
+
+    def _unusual_path(self, unusual: Unusual) -> Trace:
+        """A doubt about it matters only if some input takes it."""
+        try:
+            return self._one_path(unusual)
+        except (Unreadable, Refuses) as error:
+            doubt = getattr(error, "doubt", None) or Doubt("raises", *error.args)
+            given, guards = self.stand_ins.input, tuple(self._state.guards)
+            return Trace(given, given, self.shape, guards=guards, doubt=doubt)
+
+    def _one_path(self, unusual: Unusual) -> Trace:
         state, frame = self._state, self.plan.frame
         beginning = frame.returns.start if frame else self._walk.beginning
         state.restart(beginning, self, Budget(MAX_TRACED_WORK if frame else MAX_WORK))
@@ -118,6 +153,7 @@ class Tracer(Watcher):
             arguments = self._prepared(frame) if frame else {}
             self._earlier_calls(arguments)
             before, did_iterate = state.memory.now, self._may_iterate
+            state.guards, state.unusual = [], unusual
             result = self._call(arguments)
         except Stop as stop:
             raise Refuses(stop.raised, "raises an exception") from None
@@ -125,8 +161,8 @@ class Tracer(Watcher):
             cause = "starts code that is past the limit of work"
             raise unreadable("limit", self._at, cause) from None
         changed, made = state.memory.changed(before), written(state.memory.since(before))
-        self.lasts = bool(changed)
-        if not (self._may_iterate or self._iterates(*made)):
+        self.lasts = bool(changed or self._optax)
+        if not (self._may_iterate or self._iterates(*made) or unusual):
             if did_iterate and self.plan.when != "first":
                 raise unreadable("form", self._at, "takes its steps on some calls only")
             raise Skips
@@ -138,8 +174,11 @@ class Tracer(Watcher):
             raise Unreadable(lost or error.doubt) from None
         if self._lost and not self._iterates(trace.output):
             raise Unreadable(self._lost)
-        trace = simplified(trace, made)
-        self._require_no_zeros(trace.output)
+        trace = simplified(trace._replace(guards=tuple(state.guards)), made)
+        if trace.output.of_input:
+            self._require_no_zeros(trace.output)
+        elif not unusual and not any(node.of_input for node in made):
+            raise unreadable("form", trace.output.place, "gives a result that uses no gradient")
         return trace._replace(flushes=self._framework.flushes, device=DEVICES.get(state.way.device))
 
     def _prepared(self, frame: Frame) -> Keywords:
@@ -157,17 +196,53 @@ class Tracer(Watcher):
         """For a late call, a count that the second call raises is raised many times more."""
         memory = self._state.memory
         for turn in range(("first", "second", "late").index(self.plan.when)):
-            before = memory.now
+            before, kept = memory.now, self._optax
             self._call(arguments)
+            if kept and self._optax:
+                self._optax = kept[0], self._advanced(kept[1], self._optax[1])
             for cell, old in memory.changed(before).items() if turn else ():
-                memory.write(cell, _advanced(old, cell.value), cell.place)
+                memory.write(cell, self._advanced(old, cell.value), cell.place)
             for weight, zero in zip(self.stand_ins.weights, self.stand_ins.zeros, strict=False):
                 memory.write(weight.storage, zero, self._at)
 
+    def _advanced(self, old: Any, new: Any) -> Any:
+        if type(old) is type(new) is dict:
+            return {key: self._advanced(old.get(key), value) for key, value in new.items()}
+        if type(old) is type(new) is tuple and len(old) == len(new):
+            return tuple(map(self._advanced, old, new))
+        if type(old) is type(new) is Instance and old is not new:
+            fields = self._advanced(old.values(), new.values())
+            return self._state.memory.new_record(fields, self._at, new.of)
+        if type(old) is type(new) is Dict and old is not new:
+            return self._state.memory.new_dict(self._advanced(old.value, new.value), self._at)
+        if isinstance(old, int) and isinstance(new, int) and abs(new - old) == 1:
+            return new + (new - old) * _MANY_CALLS
+        return new
+
     def _call(self, arguments: Keywords) -> Value:
-        state, frame, name = self._state, self.plan.frame, self.plan.given
+        """If the code only makes an optax transformation, that is applied."""
+        state, weight = self._state, self.stand_ins.weights[0]
         self.stand_ins.next_call()
-        self._may_iterate, self._lost, gradient = False, None, self.stand_ins.gradients[0]
+        self._may_iterate, self._lost, state.transformation = False, None, None
+
+        def half(record: Instance, name: str, *args: Value) -> Value:
+            function = names.attribute(state, record, name, self._at)
+            return state.apply(Call(function, [*args], {}, self._at))
+
+        if not self._optax:
+            before, result = state.memory.now, self._enter(arguments)
+            if not state.transformation or self._iterates(*written(state.memory.since(before))):
+                return result
+            self._may_iterate, self._lost = False, None
+            self._optax = state.transformation, half(state.transformation, "init", weight)
+        record, kept = self._optax
+        pair = half(record, "update", self.stand_ins.gradients[0], kept, weight)
+        self._optax = record, names.item(state, pair, 1, self._at)
+        return names.item(state, pair, 0, self._at)
+
+    def _enter(self, arguments: Keywords) -> Value:
+        state, frame, name = self._state, self.plan.frame, self.plan.given
+        gradient = self.stand_ins.gradients[0]
         if not frame:
             state.module = state.scope = Scope("")
             interpreter.run_module(state)
@@ -191,7 +266,7 @@ class Tracer(Watcher):
         self.updates = is_updated
         if is_updated and (entries_of(weight) or not (is_enough and self._matrix)):
             return trace._replace(output=weight.read(), direction=-1)
-        parts = [*within((result, *stand_ins.new_weights()))]
+        parts = [*within((result, *stand_ins.new_weights(), *self._named_weights()))]
         for part in parts:
             if isinstance(part, Unknown) and (part.of_matrix or depends_on_matrix(part)):
                 raise Unreadable(part.doubt)
@@ -206,7 +281,8 @@ class Tracer(Watcher):
             return trace._replace(output=left, overwrites=None)
         is_update = self.plan.is_whole and self.plan.frame and self.plan.frame.arguments
         stored = (entries_of(x) for x in within(tuple(kept)) if isinstance(x, Tensor))
-        if is_update and not self.plan.given and not any(x and self._iterates(x) for x in stored):
+        has_weights = not self.plan.given or (result is None and bool(stand_ins.new_weights()))
+        if is_update and has_weights and not any(x and self._iterates(x) for x in stored):
             return trace._replace(output=zero, direction=-1)
         if isinstance(last := self._matrix and self._matrix[0].get(self._matrix[1]), Unknown):
             raise Unreadable(last.doubt)
@@ -216,13 +292,22 @@ class Tracer(Watcher):
         is_turned = types(ancestors(output))[output] == INPUT.transposed  # later lines turn it back
         return trace._replace(output=nodes.transpose(output, output.place) if is_turned else output)
 
+    def _named_weights(self) -> list[Value]:
+        """A training loop may leave the new weights in a variable."""
+        trains = not self._walk.roles.training.isdisjoint(self._part.nodes)
+        variables = (self._scope or self._state.module).values() if trains else {}
+        return [value for name, value in variables.items() if role_of(name) == "weight"]
+
     def _direction(self) -> int:
         """With a learning rate, optax adds what is returned. Another caller may subtract it."""
         outline = self._walk.outline
-        if self.plan.is_whole and (chained := chains.direction(outline, self._part)):
-            return chained
-        parts = self._part, *outline.helpers(self._part.nodes)
-        has_rate = any(role_of(name) == "rate" for part in parts for name in part.mentions)
+        inner = [part for part in outline.parts.values() if part.outer is self._part]
+        parts = self._part, *inner, *outline.helpers(self._part.nodes)
+        mentions = {name for part in parts for name in part.mentions}
+        has_rate = any(role_of(name) == "rate" for name in mentions)
+        if self._optax and "chain" in mentions:
+            is_piece = self._part.short.startswith("scale_by")
+            return -1 if has_rate or mentions & transformations.SCALINGS or not is_piece else 1
         if "optax" in outline.imported and self._part not in outline.loops:
             return -1 if has_rate else 0
         return 0 if has_rate else 1
@@ -247,7 +332,10 @@ class Tracer(Watcher):
         if isinstance(node, ast.expr) and (condition := self._walk.conditions.get(node)):
             with suppress(*FAILURES):
                 numbers = condition.numbers(lambda part: name_of(x := self._values.get(part)) or x)
-                self._answers.add(Answer(condition.test, numbers, operators.truth(value)))
+                chosen = self._state.choices.get(condition.test.place)
+                holds = chosen if isinstance(value, Unknown) else operators.truth(value)
+                if holds is not None:
+                    self._answers.add(Answer(condition.test, numbers, holds))
         return value
 
     def _from_outside(self, node: ast.AST, value: Value) -> Value:
@@ -268,10 +356,14 @@ class Tracer(Watcher):
                 return next((g for w, g in pairs if w.storage is weight.storage), value)
             case ast.Subscript(ast.Attribute(attr="state"), key) if key in self._values:
                 return stand_ins.state_of(self._values[key])
+        if role == "rate" and value == 0 and not isinstance(node, ast.Name):  # a warm-up's first
+            return stand_ins.value(role, name)
         if not _is_open(items):
             return value
         if role == "state" and kind == "fields" and items is value:
             return stand_ins.state_of(name)
+        if role and kind == "tree":
+            return stand_ins.value(role, name)
         if role and kind:
             return stand_ins.collection(role, name, kind) if kind in ("list", "dict") else value
         if node in roles.training:
@@ -296,6 +388,8 @@ class Tracer(Watcher):
 
     def entering(self, frame: Frame) -> Value | Unset:
         """What a caller only hands on from outside gets its default, unless it is the count."""
+        if self.plan.frame and not self._state.frames:
+            self._scope = frame.scope
         function, counting = frame.function, set(map(key_of, self.plan.counters))
         for name in function.defaults.keys() - counting:
             if is_passed(frame.arguments[name]) and function.node in self._walk.leading:
@@ -333,7 +427,7 @@ class Tracer(Watcher):
         elif isinstance(call.callee, Method) and call.callee.name == "zero_grad":
             cleared = Doubt("data", call.at, "clears the gradients before they are used")
             self._state.memory.write(gradient.storage, cleared, call.at)
-        is_known = arrays.package_of(self._state, name) or name.partition(".")[0] in _PYTHONS_OWN
+        is_known = arrays.package_of(self._state, name) or name.partition(".")[0] in _NEVER_ITERATE
         if isinstance(call.callee, Unknown) and not is_known:
             self._may_iterate |= any(map(depends_on_matrix, call.args))
 
@@ -355,11 +449,3 @@ def _is_open(value: Value) -> bool:
         items = value.values() if isinstance(value, dict) else value
         return bool(items) and all(map(_is_open, items))
     return isinstance(value, Unknown) and not value.of_matrix and not name_of(value)
-
-
-def _advanced(old: object, new: object) -> object:
-    if isinstance(old, dict) and isinstance(new, dict):
-        return {key: _advanced(old.get(key), value) for key, value in new.items()}
-    if isinstance(old, int) and isinstance(new, int) and abs(new - old) == 1:
-        return new + (new - old) * _MANY_CALLS
-    return new

@@ -18,7 +18,7 @@ from intervalns.model.doubts import Doubt, DoubtCode, Place
 from intervalns.operations.cells import UNSET, Cell, Unset
 from intervalns.operations.tensors import Tensor
 
-Key: TypeAlias = int | str | None
+Key: TypeAlias = int | str | tuple["Key", ...] | None
 Entries: TypeAlias = dict[Key, "Value"]
 """What a `Dict` holds. It is replaced, and never changed."""
 Keywords: TypeAlias = dict[str, "Value"]
@@ -47,6 +47,9 @@ class Dict(Cell["Value"]):
 
     A `group` is one of an optimizer's parameter groups, which may have further keys.
     """
+
+    factory: Value = None
+    """What a `defaultdict` calls for a key that it lacks."""
 
     def __init__(self, lines: Mapping[Key, int], group: bool) -> None:
         super().__init__()
@@ -212,6 +215,13 @@ class Imported(Unknown):
     """Something built in or from another module, by its full name."""
 
     name: str
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class WeightName(Unknown):
+    """As a key, it is the weight's `index`."""
+
+    index: int
 
 
 class Namespace(Unknown):

@@ -5,6 +5,7 @@ It finds the calls of the functions that iterate, and the values that may be tab
 
 import ast
 from collections import Counter
+from collections.abc import Callable
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from intervalns.readers.python.signs import last_name
 from intervalns.readers.python.stand_ins import Roles
 from intervalns.readers.python.state import Call, Frame, State
 from intervalns.readers.python.tables import TableFinder
+from intervalns.readers.python.training import Training
 from intervalns.readers.python.values import (
     Class,
     Definition,
@@ -89,6 +91,8 @@ class Walk(TableFinder):
         self.roles = Roles(outline)
         self.conditions = conditions(ast.walk(outline.source.module), outline.source.file)
         self.anchors = {loop for loops in outline.loops.values() for loop in loops}
+        self.training = Training(outline, state)
+        state.watched = self.training.schedules
         self._walk()
         self.end = state.memory.now
 
@@ -216,13 +220,29 @@ class Walk(TableFinder):
         if self.state.frames and value is not None and not isinstance(value, Unknown):
             self._fruitful.add(self.state.frames[-1].function.node)
 
+    def assigning(self, target: ast.expr, value: Value) -> None:
+        super().assigning(target, value)
+        self.training.assigning(target, value)
+
+    def instead(self, node: ast.AST, usual: Callable[[], Value]) -> Value:
+        self.training.try_schedule(node)
+        return usual()
+
+    def transformation(self, update: Value, at: Place) -> None:
+        """Whoever is given it will call it."""
+        outside = [unknown(at, "is given the gradient from outside", passed=True)] * 3
+        self._maybe_call(Call(update, [*outside], {}, at))
+
     def calling(self, call: Call) -> None:
         super().calling(call)
+        self.training.calling(call)
         match call.callee, call.args:
             case Partial() as callee, _:
                 self._partials.pop(callee, None)
-            case Unknown() | Method(), [Function() as function, _, *_] if (
-                name_of(call.callee) != "functools.partial"
+            case Unknown() | Method(), [Function() as function, _, *_] if not name_of(
+                call.callee
+            ).startswith(
+                ("functools.partial", "optax.Gradient")
             ):  # such as `checkpoint(f, x, 3)`, which calls its first argument with the others
                 self._maybe_call(call._replace(callee=function, args=call.args[1:]))
             case Method(Unknown() as owner, name), _ if call.args[1:] or call.keywords:
@@ -236,6 +256,7 @@ class Walk(TableFinder):
     def entering(self, frame: Frame) -> Value | Unset:
         node, arguments, at = frame.function.node, frame.arguments, frame.at
         first = next(iter(arguments.values()), None)
+        self.training.entering(frame)
         self._entered |= {(node, None), (node, first if isinstance(first, Instance) else None)}
         if node in self.starts:
             self._record(Start((*self.state.frames, frame), self._dormant))

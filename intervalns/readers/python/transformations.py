@@ -1,0 +1,131 @@
+"""optax's gradient transformations: the file's own, and what the library puts around them.
+
+Each is a record with `init` and `update`. Of the library's, only the factor can matter: a momentum
+or a clipped gradient is just another matrix, and the weights that decay start as zeros.
+"""
+
+from fractions import Fraction
+from functools import partial
+
+from intervalns.model.doubts import Place
+from intervalns.operations.tensors import Scalar
+from intervalns.readers.python import arrays, names, operators
+from intervalns.readers.python.state import Call, State
+from intervalns.readers.python.values import (
+    CALLABLES,
+    Class,
+    Inexact,
+    Instance,
+    Keywords,
+    Partial,
+    Value,
+    imported,
+    is_passed,
+    unknown,
+)
+
+MAKERS = {
+    "GradientTransformation",
+    "chain",
+    "stateless",
+    "stateless_with_tree_map",
+    "multi_transform",
+}
+SCALINGS = {"scale", "scale_by_schedule", "scale_by_learning_rate", "sgd"}
+
+_SOME_RATE = Fraction(1, 64)
+_NO_SCALING = {"trace", "ema", "add_decayed_weights", "clip_by_global_norm", "identity"}
+_HALVES = "init", "update"
+_RECORD = Class("transformation")
+
+
+def call(state: State, name: str, call: Call) -> Value:
+    """A function of optax, by its last name. A name with a space is one half of a record."""
+    _, args, keywords, at, _ = call
+
+    def given(function: Value, *operands: Value) -> Value:
+        return state.apply(Call(function, list(operands), {}, at))
+
+    def half(title: str, *fixed: Value) -> Value:
+        return Partial(imported(f"optax.{title}", at), fixed)
+
+    times, stateless = partial(half, "times update"), half("no state")
+    match name, [*args, *keywords.values()][:1] if name in SCALINGS else args:
+        case "GradientTransformation" | "GradientTransformationExtraArgs", _:
+            halves = dict(zip(_HALVES, args, strict=False)) | keywords
+            return _made(state, halves.get("init"), halves.get("update"), at)
+        case "stateless", [function]:
+            return _made(state, stateless, half("stateless update", function), at)
+        case "stateless_with_tree_map", [function]:
+            each_leaf = Partial(imported("jax.tree.map", at), (function,))
+            return _made(state, stateless, half("stateless update", each_leaf), at)
+        case "chain", parts:
+            return _made(state, half("chain init", (*parts,)), half("chain update", (*parts,)), at)
+        case "multi_transform" | "partition", [parts, labels]:
+            init, update = (half("labelled part", each, parts, labels) for each in _HALVES)
+            return _made(state, init, update, at)
+        case _ if name in _NO_SCALING:
+            return _made(state, stateless, times(1), at)
+        case _, [factor] if name in SCALINGS:
+            return _made(state, stateless, times(_factor(name, factor, keywords)), at)
+        case "no state" | "EmptyState", _:
+            return ()
+        case "times update", [factor, updates, old, *_]:
+            return updates if factor == 1 else arrays.apply(state, "*", [updates, factor], at), old
+        case "stateless update", [function, updates, old, *weights]:
+            return given(function, updates, *(weights or [keywords.get("params")])), old
+        case "chain init", [tuple(parts), weights]:
+            return tuple(given(names.attribute(state, x, "init", at), weights) for x in parts)
+        case "chain update", [tuple(parts), updates, old, *weights]:
+            new = []
+            for index, part in enumerate(parts):
+                own = names.item(state, old, index, at)
+                pair = given(names.attribute(state, part, "update", at), updates, own, *weights)
+                updates = names.item(state, pair, 0, at)
+                new.append(names.item(state, pair, 1, at))
+            return updates, tuple(new)
+        case "labelled part", [str(which), parts, labels, tree, *rest]:
+            label = given(labels, tree) if isinstance(labels, CALLABLES) else labels
+            if not isinstance(part := _labelled(parts, label), Instance):  # such as Adam
+                return given(stateless if which == "init" else times(1), tree, *rest)
+            return given(names.attribute(state, part, which, at), tree, *rest)
+        case "apply_updates", [weights, updates]:
+            return arrays.apply(state, "+", [weights, updates], at)
+        case "incremental_update", [new, old, Fraction() as share]:
+            terms = [arrays.apply(state, "*", x, at) for x in ([new, share], [old, 1 - share])]
+            return arrays.apply(state, "+", terms, at)
+        case "safe_increment" | "safe_int32_increment", [int(count)]:
+            return count + 1
+        case "tree_zeros_like" | "zeros_like", [tree]:
+            return arrays.apply(state, "jax.numpy.zeros_like", [tree], at)
+        case _ if name.endswith("_schedule"):
+            return unknown(at, "takes the learning rate from a schedule", passed=True)
+    raise Inexact
+
+
+def _made(state: State, init: Value, update: Value, at: Place) -> Instance:
+    record = state.memory.new_record({"init": init, "update": update}, at, _RECORD)
+    state.transformation = record
+    state.watcher.transformation(update, at)
+    return record
+
+
+def _factor(name: str, factor: Value, keywords: Keywords) -> Value:
+    """A learning rate that is not known is some positive number."""
+    if name in ("scale", "scale_by_schedule"):
+        return factor
+    rate = factor if isinstance(factor, Scalar) else _SOME_RATE
+    if not isinstance(factor, Scalar) and not is_passed(factor):
+        raise Inexact(factor)
+    return -rate if operators.truth(keywords.get("flip_sign", True)) else rate
+
+
+def _labelled(parts: Value, label: Value) -> Value:
+    """If the label is not known, the one part that is followed."""
+    choices = operators.entries(parts)
+    if isinstance(label, str) and label in choices:
+        return choices[label]
+    followed = [each for each in choices.values() if isinstance(each, Instance)]
+    if len(followed) != 1:
+        raise Inexact(label)
+    return followed[0]
