@@ -54,7 +54,7 @@ def frailty(schedule: Schedule, floats: Floats, sigma_max: Fraction) -> DenseWit
     if not schedule.odd or not Fraction(1, 1000) <= sigma_max <= 1000:
         return None
     steps, norm_factor = min(schedule.steps, MOST_STEPS), float(1 / sigma_max)
-    stages = [floats.stage(schedule, schedule.index(step)) for step in range(steps)]
+    stages = [floats.stage(schedule, step) for step in range(steps)]
     share = _WORK / max(_WORK, sum(len(stage.program) for stage in stages))
     for sample in SAMPLES:
         family, shape, matrices, _ = sample

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Literal, assert_never
+from typing import Literal
 
 from intervalns.model.errors import InputError
 from intervalns.model.exact import Interval, text
-from intervalns.model.kernels import BorrowedKernel, CodeKernel, Kernel, NamedKernel
+from intervalns.model.kernels import CodeKernel, Kernel
 from intervalns.model.program import Stage
 from intervalns.model.schedule import Degrees, Schedule
 
@@ -33,15 +33,11 @@ class Floats:
         """The format of which every number in the input range is run."""
         return "bf16" if self.dtype == "fp32" else self.dtype
 
-    def stage(self, schedule: Schedule, index: int) -> Stage:
-        """The program and the constants with which the kernel applies a row of the schedule."""
-        match self.kernel:
-            case NamedKernel() | BorrowedKernel():
-                return self.kernel.stage(schedule.rows[index], self.dtype)
-            case CodeKernel():
-                return self.kernel.stage(index, self.dtype)
-            case _:
-                assert_never(self.kernel)
+    def stage(self, schedule: Schedule, step: int) -> Stage:
+        """The program and the constants with which the kernel runs a step. Steps count from 0."""
+        if isinstance(self.kernel, CodeKernel):
+            return self.kernel.stage(schedule.index(step), self.dtype)
+        return self.kernel.stage(schedule.row(step), self.dtype)
 
 
 @dataclass(frozen=True)

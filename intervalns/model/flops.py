@@ -41,9 +41,10 @@ def flops(schedule: Schedule, shape: Shape, kernel: Kernel | None = None) -> int
 
     The matrix is turned whichever way costs less, as Muon turns it.
     """
-    if not isinstance(kernel, CodeKernel):
+    if not (isinstance(kernel, CodeKernel) and kernel.stages):
         return sum(step_flops(degree, shape) for degree in schedule.degrees)
-    return stage_flops([kernel.stages[schedule.index(k)] for k in range(schedule.steps)], shape)
+    stages = [kernel.stages[schedule.index(k)] for k in range(schedule.steps)]
+    return min(sum(_products(stages, turned)) for turned in (shape, shape[::-1]))
 
 
 def step_flops(degree: int, shape: Shape) -> int:
@@ -51,11 +52,6 @@ def step_flops(degree: int, shape: Shape) -> int:
     m, n = sorted(shape)
     products = step_products(degree)
     return 4 * m * m * n + 2 * m**3 * (products - 2) if products else 0
-
-
-def stage_flops(stages: Sequence[Stage], shape: Shape) -> int:
-    """The cost of these stages, with the matrix turned whichever way costs less."""
-    return min(sum(_products(stages, turned)) for turned in (shape, shape[::-1]))
 
 
 def _products(stages: Iterable[Stage], shape: Shape) -> list[int]:

@@ -84,22 +84,14 @@ class Builder:
         return tuple(self._names)
 
 
-def _constant_names(program: Program) -> list[str]:
-    used = [int(name[1:]) for each in program for name in each.operands if name[0] == "c"]
-    return [f"c{i}" for i in range(max(used, default=-1) + 1)]
-
-
 @lru_cache(maxsize=256)
 def on_diagonal(program: Program) -> Program:
     """The program without its transposes, which do nothing to a diagonal matrix."""
     builder = Builder()
-
-    def apply(operation: Operation, operands: list[str]) -> str:
-        if operation.name == "transpose":
-            return operands[0]
-        return builder.emit(operation.name, operation.dtype, *operands)
-
-    run(program, "x", "1", _constant_names(program), apply)
+    renamed: dict[str, str] = {}
+    for i, (name, dtype, operands) in enumerate(program):
+        kept = [renamed.get(each, each) for each in operands]
+        renamed[f"t{i}"] = kept[0] if name == "transpose" else builder.emit(name, dtype, *kept)
     return builder.program()
 
 

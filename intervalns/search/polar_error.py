@@ -41,14 +41,13 @@ def analyse(
     for schedule, served, floats in jobs:
         progress(f"certifying {schedule.name}")
         worst, rms = errors_in_float64(spectrum, schedule)
+        leading = _band(schedule, spectrum, surely) if 0 < surely < possibly else None
         analysis = Analysis(
             name,
             tensor.shape,
             spectrum,
             certificate=_band(schedule, spectrum, possibly),
-            leading_certificate=_band(schedule, spectrum, surely)
-            if 0 < surely < possibly
-            else None,
+            leading_certificate=leading,
             unserved=spectrum.below(served.sigma) if served else None,
             measured_error=worst,
             rms_error=rms,

@@ -25,11 +25,6 @@ def profile(
         raise InputError("this speaks of singular values: it needs odd rows and positive inputs")
     if floats and isinstance(floats.kernel, CodeKernel) and floats.kernel.doubt:
         floats = None
-    own = (
-        schedule.kernel
-        if isinstance(schedule.kernel, CodeKernel) and schedule.kernel.stages
-        else None
-    )
     return Profile(
         schedule,
         sigma,
@@ -40,7 +35,7 @@ def profile(
         floor(schedule.degrees, sigma),
         floats,
         frailty(schedule, floats, sigma[1]) if floats else None,
-        flops(schedule, shape, own) if shape else None,
+        flops(schedule, shape, schedule.kernel) if shape else None,
     )
 
 

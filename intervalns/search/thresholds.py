@@ -9,6 +9,7 @@ from typing import assert_never
 
 from intervalns.model.claims import BandClaim, Floats, Reals, StepError
 from intervalns.model.exact import text
+from intervalns.model.formats import find_format
 from intervalns.model.schedule import Schedule
 from intervalns.readers import options
 from intervalns.results.decision import Decision
@@ -106,12 +107,11 @@ def _among_floats(
 ) -> Threshold:
     """The threshold lies between two neighbouring representable inputs."""
     from intervalns.search.floats.band import seems_to_hold
-    from intervalns.search.floats.diagonal import orbits
 
     downward = question == "sigma-min"
     origin = start.sigma[0]
     sweep = (Fraction(0), origin) if downward else (origin, Fraction(sys.float_info.max))
-    inputs = next(orbits(start.schedule, sweep, arithmetic))[:: -1 if downward else 1]
+    inputs = find_format(arithmetic.inputs).numbers_in(sweep)[:: -1 if downward else 1]
     first = bisect_left(inputs, True, key=lambda x: not seems_to_hold(at(Fraction(x))))
     refutation = decide(at(Fraction(inputs[first]))) if first < len(inputs) else None
     if first == 0 and refutation is not None:

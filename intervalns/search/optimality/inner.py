@@ -16,7 +16,6 @@ from intervalns.readers.options import FIRST_DIGITS
 from intervalns.search.reals.cells import link
 from intervalns.search.reals.chain import Chain, sizes
 from intervalns.search.reals.precision import Span, power_of_ten, rounded, within, written
-from intervalns.search.reals.witness import Orbit, escapes
 
 _LONGEST_TRIAL = 64
 _PAST_THE_CLAIM = 1000
@@ -67,8 +66,8 @@ class InnerChain:
                 return
             if self._is_huge():
                 size = sizes(self.steps[-1].outputs)[1]
-                orbit = Orbit(fmpq(0), [], self.length, (size, size), 0)
-                self.escaped = size > self._outer.huge and escapes(self._outer, orbit)
+                huge = size > self._outer.huge
+                self.escaped = huge and self._outer.escapes(self.length, (size, size))
                 return
             if self._outer.repeats and self.length == next_trial:
                 next_trial += self.length - self._first

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from flint import fmpq
+from flint import fmpq, fmpq_poly
 
 from intervalns.model.claims import BandClaim, StepError
 from intervalns.model.schedule import MAX_STEPS, in_loop
@@ -158,6 +158,16 @@ class Chain:
         """The hull of the outputs that the claim names."""
         outputs = [self.intervals[self.position(step)] for step in self.claimed()]
         return min([lo for lo, _ in outputs]), max([hi for _, hi in outputs])
+
+    def escapes(self, steps: int, values: Span) -> bool:
+        """Whether every row after so many steps keeps these values at least as large."""
+        schedule, radius = self.claim.schedule, sizes(values)[0].floor()
+        for index in range(min(steps, schedule.repeats_from), len(schedule.rows)):
+            *lower, leading = self.curve(index).poly.coeffs() or [fmpq(0)]
+            least = fmpq_poly([*(-abs(c) for c in lower), abs(leading)])(radius)
+            if not lower or least < radius:
+                return False
+        return True
 
     def links(self, count: int | None = None) -> list[dict[str, object]]:
         return [

@@ -93,7 +93,7 @@ def stray(schedule: Schedule, sigma: Span, digits: int) -> tuple[fmpq, Span | No
         chain = _endless(schedule, (point, point), digits)
         if chain.diverged:
             orbit = witness.follow(chain, point, [], len(chain.steps), digits)
-            if orbit and sizes(orbit.value)[0] >= 2 and witness.escapes(chain, orbit):
+            if orbit and sizes(orbit.value)[0] >= 2 and chain.escapes(orbit.steps, orbit.value):
                 evidence = witness.stated(orbit, chain.band, orbit.steps)[1]
                 return point, None, {"reason": "escapes", "evidence": evidence}
         elif chain.loop is not None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from flint import arb, arb_poly, ctx, fmpq, fmpq_poly
+from flint import arb, arb_poly, ctx, fmpq
 
 from intervalns.model.errors import Undecided
 from intervalns.readers.options import FIRST_DIGITS
@@ -71,17 +71,6 @@ def follow(chain: Chain, sigma: fmpq, errors: list[fmpq], steps: int, digits: in
         return Orbit(sigma, errors[:step], step, ends(x + arb(0, 2 * x.rad())), needed)
 
 
-def escapes(chain: Chain, orbit: Orbit) -> bool:
-    """Whether every row still to come keeps a value of this size at least as large."""
-    schedule, radius = chain.claim.schedule, sizes(orbit.value)[0].floor()
-    for index in range(min(orbit.steps, schedule.repeats_from), len(schedule.rows)):
-        *lower, leading = chain.curve(index).poly.coeffs() or [fmpq(0)]
-        least = fmpq_poly([*(-abs(c) for c in lower), abs(leading)])(radius)
-        if not lower or least < radius:
-            return False
-    return True
-
-
 def find(chain: Chain, steps: int, band: Span, cheaply: bool = False) -> Orbit | None:
     """The shortest decimal that leaves the band about as far as any input does at that step.
 
@@ -98,7 +87,7 @@ def find(chain: Chain, steps: int, band: Span, cheaply: bool = False) -> Orbit |
         orbit = follow(chain, point, errors, wanted, digits) if lo <= point <= hi else None
         if orbit is None or _excess(orbit.value, band) <= 0:
             return None
-        if orbit.steps < wanted and not escapes(chain, orbit):
+        if orbit.steps < wanted and not chain.escapes(orbit.steps, orbit.value):
             raise Undecided(
                 f"an output passes 1e{magnitude(chain.huge)} at step {orbit.steps}, which is a "
                 "fixed limit, and a later row may shrink it again. Narrow the input range"
