@@ -23,8 +23,7 @@ def report(result: Bound, paths: list[str]) -> str:
         ("after step", _per_step(result.per_step, claim.schedule.steps)),
         *words.written(paths),
     ]
-    heading = words.heading("proved", claim.arithmetic, words.claim_text(claim))
-    return "\n".join(heading + words.labelled(facts))
+    return words.answer("proved", claim.arithmetic, words.claim_text(claim), facts)
 
 
 def fields(result: Bound, paths: list[str]) -> dict[str, object]:
@@ -46,9 +45,8 @@ def divergence_report(decision: Decision, paths: list[str]) -> str:
         ("witness", words.witness_text(witness, claim.band)),
         *words.written(paths),
     ]
-    heading = f"NO BAND {words.scope(claim.arithmetic)}:"
-    cause = f"  the outputs diverge on {interval_text(claim.sigma)}"
-    return "\n".join([heading, cause, "", *words.labelled(facts)])
+    cause = f"the outputs diverge on {interval_text(claim.sigma)}"
+    return words.answer("no band", claim.arithmetic, cause, facts)
 
 
 def divergence_fields(decision: Decision, paths: list[str]) -> dict[str, object]:

@@ -26,11 +26,10 @@ def report(decision: Decision, path: str | None = None) -> str:
     if decision.reason:
         facts.append(("limit", decision.reason))
     facts += words.written([path] if path else [])
-    lines = words.heading(decision.verdict, claim.arithmetic, words.claim_text(claim))
-    lines += words.labelled(facts)
-    if program := _reproduction(decision):
-        lines += ["", "To reproduce it:", "", program]
-    return "\n".join(lines)
+    sentence = words.LEADS[decision.verdict] + words.claim_text(claim)
+    answer = words.answer(decision.verdict, claim.arithmetic, sentence, facts)
+    program = _reproduction(decision)
+    return f"{answer}\n\nTo reproduce it:\n\n{program}" if program else answer
 
 
 def fields(decision: Decision, path: str | None) -> dict[str, object]:

@@ -19,8 +19,8 @@ def report(result: Convergence, path: str | None) -> str:
         shown = text(down(value, 12)) + ("" if down(value, 12) == value else "...")
         facts.append(("overshoot", f"the repeated row takes {text(point)} to {shown}, above 1"))
     facts += words.written([path] if path else [])
-    heading = words.heading(result.verdict, REALS, _claim_text(result.claim))
-    return "\n".join(heading + words.labelled(facts))
+    sentence = words.LEADS[result.verdict] + _claim_text(result.claim)
+    return words.answer(result.verdict, REALS, sentence, facts)
 
 
 def fields(result: Convergence, path: str | None) -> dict[str, object]:

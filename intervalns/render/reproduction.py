@@ -13,8 +13,6 @@ TORCH_DTYPES = {"bf16": "bfloat16", "fp16": "float16", "fp32": "float32", "fp64"
 PLACE = "{place}"
 """Stands for the keywords that give a tensor the kernel's dtype and device."""
 
-_SIGNS = {"add": "+", "subtract": "-", "divide": "/"}
-
 
 class _Term(NamedTuple):
     """A torch expression: a matrix of the dtype, or a Python number."""
@@ -56,7 +54,8 @@ def _term(operation: Operation, operands: list[_Term]) -> _Term:
         case "divide":
             text = " / ".join(each.grouped for each in operands)
         case "add" | "subtract":
-            text = f" {_SIGNS[name]} ".join(each.matrix(dtype).text for each in operands)
+            sign = "+" if name == "add" else "-"
+            text = f" {sign} ".join(each.matrix(dtype).text for each in operands)
         case "addmm" | "addmm-gpu":
             beta, y, alpha, p, q = operands
             matrices = ", ".join(each.matrix(dtype).text for each in (y, p, q))

@@ -34,8 +34,7 @@ def report(result: Threshold, paths: list[str]) -> str:
         verdict, answer = "SOLVED", f"{_ANSWERS[result.question]} {text(result.holds)}"
         if result.fails is None and result.question != "steps":
             answer += ", which is as far as the inputs go"
-    heading = [f"{verdict} {words.scope(claim.arithmetic)}:", f"  {answer}", ""]
-    return "\n".join(heading + words.labelled(facts + words.written(paths)))
+    return words.answer(verdict, claim.arithmetic, answer, facts + words.written(paths))
 
 
 def fields(result: Threshold, paths: list[str]) -> dict[str, object]:

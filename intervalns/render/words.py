@@ -5,7 +5,7 @@ from fractions import Fraction
 from itertools import groupby
 from typing import assert_never
 
-from intervalns.model.claims import REALS, Arithmetic, BandClaim, Floats, Reals, StepError, Verdict
+from intervalns.model.claims import REALS, Arithmetic, BandClaim, Floats, Reals, StepError
 from intervalns.model.exact import (
     SHOWN_DIGITS,
     Interval,
@@ -16,12 +16,15 @@ from intervalns.model.exact import (
     text,
     up,
 )
-from intervalns.model.kernels import BorrowedKernel, CodeKernel, Kernel, NamedKernel
+from intervalns.model.kernels import Kernel, NamedKernel
 from intervalns.model.messages import count
 from intervalns.model.schedule import Row, Schedule
 from intervalns.results.decision import Witness
 
 Facts = list[tuple[str, str]]
+
+LEADS = {"proved": "", "refuted": "it is false that ", "undecided": "not settled: whether "}
+"""What stands before a claim that has this verdict."""
 
 _ROWS_SHOWN = 12
 
@@ -53,13 +56,8 @@ def scope(arithmetic: Arithmetic) -> str:
 
 def kernel_text(kernel: Kernel) -> str:
     """Whose order of roundings this is."""
-    match kernel:
-        case NamedKernel():
-            return f"the {kernel.name} kernel"
-        case BorrowedKernel() | CodeKernel():
-            return f"the operations of {kernel.name}"
-        case _:
-            assert_never(kernel)
+    named = isinstance(kernel, NamedKernel)
+    return f"the {kernel.name} kernel" if named else f"the operations of {kernel.name}"
 
 
 def schedule_text(schedule: Schedule, endless: bool = False) -> str:
@@ -164,10 +162,10 @@ def columns(rows: Sequence[Sequence[str]]) -> list[str]:
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
-def heading(verdict: Verdict, arithmetic: Arithmetic, claim: str) -> list[str]:
-    """The verdict with its scope, and the statement."""
-    lead = {"proved": "", "refuted": "it is false that ", "undecided": "not settled: whether "}
-    return [f"{verdict.upper()} {scope(arithmetic)}:", f"  {lead[verdict]}{claim}", ""]
+def answer(verdict: str, arithmetic: Arithmetic, sentence: str, facts: Facts) -> str:
+    """The verdict with its scope, a sentence, and the facts behind it."""
+    heading = f"{verdict.upper()} {scope(arithmetic)}:"
+    return "\n".join([heading, f"  {sentence}", "", *labelled(facts)])
 
 
 def written(paths: Sequence[str]) -> Facts:

@@ -31,15 +31,13 @@ class Threshold:
 
     @property
     def holds(self) -> Fraction | None:
-        return asked_value(self.question, self.proof.claim) if self.proof is not None else None
+        return None if self.proof is None else asked_value(self.question, self.proof.claim)
 
     @property
     def fails(self) -> Fraction | None:
-        return (
-            asked_value(self.question, self.refutation.claim)
-            if self.refutation is not None
-            else None
-        )
+        if self.refutation is None:
+            return None
+        return asked_value(self.question, self.refutation.claim)
 
     def certificates(self) -> dict[str, Certificate | None]:
         """The certificates, under the names that they are saved with."""

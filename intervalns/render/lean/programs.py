@@ -54,10 +54,8 @@ def _lines(stage: checker.Stage, fast: bool) -> str:
 
 
 def definitions(claim: checker.FloatBand) -> list[str]:
-    if (
-        sum(len(program) + len(constants) + 1 for program, constants in claim.table.rows)
-        > MAX_OPERATIONS
-    ):
+    size = sum(len(program) + len(constants) + 1 for program, constants in claim.table.rows)
+    if size > MAX_OPERATIONS:
         raise InputError(
             f"the programs are past export's limit of {MAX_OPERATIONS} operations and constants"
         )
