@@ -41,10 +41,6 @@ def is_number(value: object) -> TypeGuard[int | Fraction]:
     return type(value) in (int, Fraction)
 
 
-def is_passed(value: Data) -> bool:
-    return isinstance(value, Unsettled) and value.passed
-
-
 def number(digits: str, line: int, budget: Budget) -> Fraction | Unsettled:
     value = literal(digits, budget)
     return Unsettled(line, NO_EXACT_VALUE) if value is None else value

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from fractions import Fraction
 from typing import NamedTuple
 
 from intervalns.model.errors import InputError
@@ -172,10 +171,8 @@ def _is_index(header: Line, body: list[Line], column: int) -> bool:
     if len(header.cells) > column + 1 and _INDEX.fullmatch(header.cell(column)):
         return True
     whole = all(re.fullmatch("[0-9]+[.:]?", line.cell(column)) for line in body)
-    return whole and all(
-        not line.cell(column + 1).startswith("-") and line.cell(column + 2).startswith("-")
-        for line in body[:1]
-    )
+    linear, cubic = body[0].cell(column + 1), body[0].cell(column + 2)
+    return whole and not linear.startswith("-") and cubic.startswith("-")
 
 
 def _decimal_commas(body: list[Line], columns: list[int]) -> bool:
@@ -194,7 +191,4 @@ def _row(line: Line, columns: list[int], commas: bool) -> Row:
     while len(cells) > 2 and not cells[-1]:
         cells.pop()
     what = f"line {line.number}: a coefficient"
-    row: list[Fraction] = [
-        exact(cell.replace(",", ".") if commas else cell, what) for cell in cells
-    ]
-    return tuple(row)
+    return tuple(exact(cell.replace(",", ".") if commas else cell, what) for cell in cells)

@@ -109,22 +109,18 @@ def rows_of(value: Data, line: int, budget: Budget) -> tuple[Row, ...] | Unsettl
             return Unsettled(line, "holds no row of coefficients")
         rows = []
         for item in table:
-            terms = _terms(item)
-            if terms is None:
-                return (
-                    item
-                    if isinstance(item, Unsettled)
-                    else Unsettled(line, "has a row that is no row")
-                )
+            if isinstance(item, Unsettled):
+                return item
+            if (terms := _terms(item)) is None:
+                return Unsettled(line, "has a row that is no row")
             if isinstance(item, Fields) and any(map(_REPEATS.search, item)):
                 return Unsettled(line, "gives a row a count of its own: write out every step")
             budget.spend(1 + len(terms) // 2)
             terms = [_number(term, budget) for term in terms]
             if unknown := next((c for c in terms if isinstance(c, Unsettled)), None):
                 return unknown
-            rows.append(
-                tuple([c if type(c) is Fraction else exact(c, "a coefficient") for c in terms])
-            )
+            row = [c if type(c) is Fraction else exact(c, "a coefficient") for c in terms]
+            rows.append(tuple(row))
     except InputError as error:
         budget.spend(0)  # running out of work is the whole file's fault: raise it again
         return Unsettled(line, f"is not a table of numbers: {error}")

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from intervalns.model.errors import InputError
 from intervalns.readers.tables.budget import MAX_DEPTH, Budget
-from intervalns.readers.tables.data import Data, Fields, Unsettled, is_number, is_passed, within
+from intervalns.readers.tables.data import Data, Fields, Unsettled, is_number, within
 from intervalns.readers.tables.shapes import looks_like_table, names_table, term_names
 
 MAX_VAGUE_STEPS = 99
@@ -38,7 +38,7 @@ class Entry:
     line: int
     value: Data
     candidate: bool
-    counts: list[Count] = field(default_factory=list)
+    counts: list[Count]
 
 
 class Survey:
@@ -147,7 +147,7 @@ def _count(fields: Fields, key: str) -> Count | None:
     value, line = fields[key], fields.lines[key]
     if isinstance(value, str) and re.fullmatch("[0-9]{1,9}", value):
         value = int(value)
-    if value is None or is_passed(value):
+    if value is None or (isinstance(value, Unsettled) and value.passed):
         return None
     if _STEPS.search(_plain(key)) or (key == "steps" and "rows" in fields):
         return Count(value, line, True)
