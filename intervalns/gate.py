@@ -24,7 +24,7 @@ from intervalns.model.claims import (
 )
 from intervalns.model.errors import InputError, Undecided
 from intervalns.model.exact import Interval, text
-from intervalns.model.files import PathLike, refuse_overwrite, write_whole
+from intervalns.model.files import PathLike, write_outputs
 from intervalns.model.program import on_diagonal
 from intervalns.model.schedule import Extend, Schedule
 
@@ -182,10 +182,7 @@ def save(
     In a folder each is NAME.json. Given FILE.json, the first is that and the rest FILE.NAME.json.
     """
     files = _files(certificates, output)
-    for path in files:
-        refuse_overwrite(path, inputs)
-    for path, certificate in files.items():
-        write_whole(path, certificate.text.encode())
+    write_outputs({path: each.text.encode() for path, each in files.items()}, inputs)
 
 
 def save_one(
@@ -193,8 +190,7 @@ def save_one(
 ) -> None:
     """Write a certificate to that very file, if asked to. No input is overwritten."""
     if certificate is not None and output is not None:
-        refuse_overwrite(output, inputs)
-        write_whole(output, certificate.text.encode())
+        write_outputs({os.fspath(output): certificate.text.encode()}, inputs)
 
 
 def _files(

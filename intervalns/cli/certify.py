@@ -45,7 +45,7 @@ def command(output: str | None, as_json: bool, **asked: Any) -> int:
         path = None
     elif output == "-":
         print(decision.certificate.text, end="")
-    elif output is None:  # the name comes from the claim, so it can only replace its like
+    elif output is None:
         path = os.path.join("certificates", file_name(decision.certificate))
         save_one(decision.certificate, path, [])
     show(as_json, report, fields, decision, path, err=output == "-")

@@ -7,8 +7,7 @@ from pathlib import Path
 from intervalns import checker
 from intervalns.model.claims import Certificate
 from intervalns.model.errors import InputError
-from intervalns.model.files import PathLike, reading, refuse_overwrite, write_whole
-from intervalns.model.folders import write_generated
+from intervalns.model.files import PathLike, reading, signed, write_outputs
 from intervalns.readers.certificates import InvalidCertificate, verified
 from intervalns.render.lean import layout
 from intervalns.render.lean.kinds import theorem_of
@@ -25,8 +24,7 @@ def export(certificate: PathLike | Certificate, output: PathLike | None = None) 
     """
     source = layout.single_file(theorem_of(verified(certificate)))
     if output is not None:
-        refuse_overwrite(output, [certificate])
-        write_whole(output, source.encode())
+        write_outputs({os.fspath(output): source.encode()}, [certificate])
     return source
 
 
@@ -52,9 +50,10 @@ def export_package(certificates: PathLike | Certificates, output: PathLike) -> d
             raise InputError(f"{label}: {error}") from None
     if not theorems:
         raise InputError("there is no certificate to export")
-    has_lakefile = any(Path(output, f"lakefile.{kind}").exists() for kind in ("toml", "lean"))
-    once = {} if has_lakefile else {"lakefile.toml": layout.LAKEFILE}
-    write_generated(Path(output), layout.package(theorems), once, comment="--")
+    texts = {name: signed(text) for name, text in layout.package(theorems).items()}
+    if not any(Path(output, f"lakefile.{kind}").exists() for kind in ("toml", "lean")):
+        texts["lakefile.toml"] = layout.LAKEFILE
+    write_outputs({os.path.join(output, name): text.encode() for name, text in texts.items()})
     return {f"{layout.ROOT}.{name}": theorem.title for name, theorem in theorems.items()}
 
 

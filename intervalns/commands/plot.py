@@ -8,7 +8,7 @@ from typing import Unpack
 from intervalns.model.claims import BandClaim
 from intervalns.model.errors import InputError
 from intervalns.model.exact import Number, contains
-from intervalns.model.files import PathLike, write_whole
+from intervalns.model.files import PathLike, write_outputs
 from intervalns.model.messages import Progress, silent
 from intervalns.readers import options
 from intervalns.readers.schedules import DEFAULT, ScheduleOptions, Source, load_several
@@ -46,5 +46,5 @@ def plot(
     for loaded in load_several(schedule, [DEFAULT], naming):
         decision = target and decide(BandClaim(loaded, sigma, target))
         envelopes.append(Envelope(loaded, tuple(envelope(loaded, sigma, progress)), decision))
-    write_whole(output, picture(envelopes, sigma, target, kind))
+    write_outputs({os.fspath(output): picture(envelopes, sigma, target, kind)})
     return Results(envelopes)

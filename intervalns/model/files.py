@@ -1,12 +1,26 @@
-"""Files: a clear error if one cannot be read, and writing whole or not at all."""
+"""Files: a clear error if one cannot be read, and writing all of them whole or none at all."""
 
+import json
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 from intervalns.model.errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+_MOST_BYTES = 2**26
+"""No output is longer. A file in the way may be a checkpoint, so it is not read to its end."""
+_PATTERNS = {
+    "a PNG picture": rb"\x89PNG",
+    "a PDF file": rb"%PDF-",
+    "an SVG picture": rb"\s*(<[?!][^>]*>\s*)*<svg",
+    "an exported theorem": (
+        rb"(?s)(?>.*?\nWritten by `intervalns export`).*\n#print axioms \S+\s+(end \S+\s*)?\Z"
+    ),
+}
 
 
 def split_name(spec: PathLike) -> tuple[str, str]:
@@ -25,7 +39,71 @@ def reading() -> Iterator[None]:
         raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
 
 
-def write_whole(path: PathLike, data: bytes) -> None:
+def write_outputs(files: Mapping[str, bytes], inputs: Iterable[object] = ()) -> None:
+    """Write all these files, or none. Each replaces only an empty file, or one of its own kind.
+
+    Nor is one of the `inputs` replaced. Those may be `FILE:NAME`, or no path.
+    """
+    read = [split_name(each)[0] for each in inputs if isinstance(each, str | os.PathLike)]
+    old = {name: _replaceable(name, data, read) for name, data in files.items()}
+    with ExitStack() as undo:
+        for name, data in files.items():
+            path, before = Path(name), old[name]
+            for parent in reversed(path.parents):
+                if not os.path.exists(parent):
+                    undo.callback(_remove_if_made, parent)
+            is_new = not os.path.exists(path)
+            _write_whole(name, data)
+            if is_new:
+                undo.callback(path.unlink)
+            elif before is not None:
+                undo.callback(_write_whole, name, before)
+        undo.pop_all()
+
+
+def signed(text: str) -> str:
+    """A Lean module, ending in the checksum by which a later export knows it to be unedited."""
+    from hashlib import sha256
+
+    checksum = sha256(text.encode()).hexdigest()[:16]
+    return f"{text}\n-- intervalns replaces this file only while it has the sum {checksum}\n"
+
+
+def _kind(data: bytes) -> str | None:
+    """Which of the kinds of output a file is, by what it holds."""
+    text = data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    with suppress(ValueError, RecursionError):
+        match json.loads(text):
+            case {"format": _, "verdict": _, "claim": _, "proof": _}:
+                return "a certificate"
+    if text == signed(text.rpartition("\n-- ")[0]):
+        return "an exported module"
+    return next((kind for kind, pattern in _PATTERNS.items() if re.match(pattern, data)), None)
+
+
+def _replaceable(path: str, data: bytes, read: list[str]) -> bytes | None:
+    """What the file holds, if `data` may take its place. None if there is no such file."""
+    if not os.path.isfile(path):
+        return None
+    if any(os.path.exists(each) and os.path.samefile(each, path) for each in read):
+        raise InputError(f"writing {path} would overwrite a file being read")
+    with reading(), open(path, "rb") as file:
+        old = file.read(_MOST_BYTES)
+    kind = _kind(data)
+    if old and (kind is None or _kind(old) != kind):
+        raise InputError(
+            f"{path} is your own file, or has been edited, so nothing was written. Only "
+            f"{kind or 'an empty file'} may be overwritten there: move it away, or write elsewhere"
+        )
+    return old
+
+
+def _remove_if_made(folder: Path) -> None:
+    if os.path.isdir(folder):
+        folder.rmdir()
+
+
+def _write_whole(path: str, data: bytes) -> None:
     """Replace the file in one step, so that a failed run leaves the old one as it was."""
     try:
         if os.path.exists(path) and not os.path.isfile(path):
@@ -34,7 +112,7 @@ def write_whole(path: PathLike, data: bytes) -> None:
         else:
             _replace(os.path.realpath(path), data)
     except OSError as error:
-        raise InputError(f"cannot write {os.fspath(path)}: {error.strerror}") from error
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
 
 
 def _replace(target: str, data: bytes) -> None:
@@ -52,13 +130,3 @@ def _replace(target: str, data: bytes) -> None:
     finally:
         with suppress(FileNotFoundError):
             os.unlink(draft)
-
-
-def refuse_overwrite(output: PathLike | None, inputs: Iterable[object]) -> None:
-    """An output file must not be one that is being read. Inputs may be `FILE:NAME`, or no path."""
-    if output is None or not os.path.isfile(output):
-        return
-    for name in (each for each in inputs if isinstance(each, str | os.PathLike)):
-        path, _ = split_name(name)
-        if os.path.exists(path) and os.path.samefile(path, output):
-            raise InputError(f"writing {os.fspath(output)} would overwrite a file being read")

@@ -109,10 +109,11 @@ def test_a_failed_write_leaves_the_old_file_whole(run, monkeypatch, tmp_path, fa
     def fail(_):
         raise fault
 
-    (tmp_path / "c.json").write_text("old")
+    old = (ROOT / "certificates/muon-forever.json").read_text()
+    (tmp_path / "c.json").write_text(old)
     monkeypatch.setattr(os, "fsync", fail)
     assert run(*CLAIM, "-o", "c.json").status == status
-    assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [("c.json", "old")]
+    assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [("c.json", old)]
 
 
 @posix

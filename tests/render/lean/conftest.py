@@ -10,7 +10,7 @@ from support import need_program
 
 from intervalns import checker
 from intervalns.commands.export import export_package
-from intervalns.model.folders import write_generated
+from intervalns.model.files import signed, write_outputs
 from intervalns.render.lean import layout
 from intervalns.render.lean.kinds import theorem_of
 
@@ -28,7 +28,7 @@ class Project:
         (folder / "lakefile.toml").write_text(layout.LAKEFILE)
         sources = {module: layout.source(module) for module in layout.with_imports(MODULES)}
         files = {module.replace(".", "/") + ".lean": text for module, text in sources.items()}
-        write_generated(folder, files, {}, "--")
+        write_outputs({str(folder / name): signed(text).encode() for name, text in files.items()})
         assert "warning" not in self.lake()
 
     def lake(self, *targets):

@@ -6,7 +6,7 @@ import pytest
 
 from intervalns import InputError, certify
 from intervalns.commands.export import export_package
-from intervalns.model import folders
+from intervalns.model import files
 from intervalns.render.lean.layout import module_name
 
 
@@ -78,14 +78,14 @@ def test_an_edited_or_foreign_module_is_not_replaced(run, two, edit):
 def test_a_failed_write_is_undone(two, monkeypatch, exists):
     if exists:
         export_package({"muon-band": two[1]}, "out")
-    before, write = contents("."), folders.write_whole
+    before, write = contents("."), files._write_whole
 
     def fail_late(path, data):
-        if path.name == "Tight.lean":
+        if path.endswith("Tight.lean"):
             raise InputError("no space left")
         write(path, data)
 
-    monkeypatch.setattr(folders, "write_whole", fail_late)
+    monkeypatch.setattr(files, "_write_whole", fail_late)
     with pytest.raises(InputError):
         export_package(two, "out")
     assert contents(".") == before
