@@ -12,7 +12,7 @@ from .rejections import require
 from .syntax import Interval, Polynomial
 
 Budgets = Sequence[Fraction]
-"""The error allowed in each step; the last holds for all later ones. Empty in exact arithmetic."""
+"""The error allowed in each step: one for all steps, or one for each. Empty in exact arithmetic."""
 
 
 def inside(inner: Interval, outer: Interval) -> bool:
@@ -29,7 +29,8 @@ def sizes(values: Interval) -> Interval:
 
 
 def _budget(budgets: Budgets, step: int) -> Fraction:
-    return budgets[min(step, len(budgets) - 1)]
+    require(len(budgets) == 1 or step < len(budgets), "budgets")
+    return budgets[step % len(budgets)]
 
 
 def budgets_of(claim: RealBand, loop: int | None = None) -> Budgets:

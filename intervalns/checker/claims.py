@@ -34,6 +34,7 @@ class Table(NamedTuple, Generic[Row]):
     def row(self, step: int) -> Row:
         """The row of a step, counted from 0."""
         last = len(self.rows) - 1
+        require(self.extend or step <= last, "step-without-row")
         return self.rows[step % len(self.rows) if self.extend == "cycle" else min(step, last)]
 
 
@@ -128,7 +129,10 @@ def read_claim(value: Json, version: int) -> Claim:
             _, of, endless = fields(value, "kind", "of", "endless")
             word(entry(of, "kind"), "band")
             require(not word(endless, True, False) or entry(of, "extend"), "step-without-row")
-            return Misses(_band(of, version), endless)
+            band = _band(of, version)
+            several = isinstance(band, StepErrorBand) and len(band.budgets) > 1
+            require(not (endless and several), "budgets")
+            return Misses(band, endless)
         case "table-floor":
             _, degrees, sigma, delta = fields(value, "kind", "degrees", "sigma", "delta")
             return TableFloor(list(map(_degree, items(degrees, 1))), interval(sigma), number(delta))

@@ -42,6 +42,7 @@ CASES = [
     # The weights are 1/24, 1/30 and 1/120, so the ratio is 2/3.
     (table("1/5"), "valid"),
     (table("0.2000001"), "floor-too-high"),
+    (table("-1"), "valid"),
     # For a quintic they are as 14 : 14 : 6 : 1, so the ratio is 3/4.
     (table("1/7", "1 2 3 4", (5,), "1 4"), "valid"),
     (table("0.14286", "1 2 3 4", (5,), "1 4"), "floor-too-high"),
@@ -72,6 +73,7 @@ CASES = [
     ({**table("1/5"), "format": 1}, "word"),
     (row("1/4"), "valid"),
     (row("0.2501"), "floor-too-high"),
+    (row("-1", ([],), bits=1), "valid"),
     (row("0", (0, [], [])), "valid"),
     (row("0.001", (0, [], [])), "floor-too-high"),
     (row("1/2", ([],), cap="1"), "valid"),

@@ -86,6 +86,17 @@ CASES = [
     (misses(SAME, "1 2", "1 2", STAYS, 0), "meets-band"),
     (misses(SAME, "1 2", "0 1", STAYS, 0, extend=None), "step-without-row"),
     (misses(SAME, "1 2", "0 1", STAYS, extend=None, endless=False), "valid"),
+    # A proof runs no step that lacks a row or a budget, and a claim names none.
+    (misses(SAME, "1 2", "0 1", f"{STAYS}; {STAYS}", endless=False), "valid"),
+    (misses(SAME, "1 2", "0 1", f"{STAYS}; {STAYS}", extend=None, endless=False), "step-without-row"),
+    (floats("2 3", [1], "-1 -1", extend=None, endless=False), "valid"),
+    (floats("2 3", [1, 1], "1 1", extend=None, endless=False), "step-without-row"),
+    (misses("1", "1 2", "0 1", f"{STAYS}; {STAYS}", steps=2, endless=False, **budgets("0 0")), "valid"),
+    (misses("1", "1 2", "0 1", f"{STAYS}; {STAYS}; {STAYS}", steps=2, endless=False, **budgets("0 0")), "budgets"),
+    (misses("2", "1 2", "0 1", "1 2 > 2 4", steps=2, **budgets("0")), "valid"),
+    (misses("2", "1 2", "0 1", "1 2 > 2 4", steps=2, **budgets("0 0")), "budgets"),
+    # A pair that gives no size cannot escape.
+    (misses(DOUBLE, "1 1", "0 0", "1 > 50 -50"), "not-escaped"),
     (misses(SAME, "1 2", "0 1", STAYS, 0, endless=1), "word"),
     (misses(SAME, "1 2", "0 1", STAYS, 0, kind="misses"), "word"),
     (misses("0 1/2", "1 4", "0 1", "1 4 > 1 2", endless=False), "valid"),

@@ -67,6 +67,10 @@ VALID = [
     gives("cast bf16 c0", TINY, TINY),
     gives("cast bf16 c0", TINY, "0", flush=True),
     gives("cast bf16 x", "", power(-126), power(-126), flush=True),
+    gives("cast bf16 c0", power(-126, -Fraction(2) ** -140), power(-126), flush=True),
+    gives("multiply bf16 c0 c1", f"{TINY} 4", power(-125), flush=True),
+    gives("cast fp32 c0", power(128, -1), "inf"),
+    gives("add bf16 x 1; cast bf16 c0", f"; {power(128)}", "2"),
     gives("", "", TINY, TINY),
     gives("", "", "0", TINY, flush=True),
     gives("add bf16 x c0", "1; 10", "13", steps=3),
@@ -79,6 +83,7 @@ VALID = [
 INVALID = [
     *((gives(f"add bf16 x {operand}", "1", "2"), "program") for operand in ("c1", "c00", "c-1", "t0", "t1", "y", "2")),
     *((gives(line, "1", "2"), "program") for line in ("add bf16 x", "add bf16 x x x", "cast bf16", "addmm bf16 x x")),
+    (gives("add bf16 x x, add bf16 x t00", "", "3"), "program"),
     (gives([[["add", "bf16", "x", 1]]], "", "2"), "program"),
     (gives([[["add", "bf16", "x", ["x"]]]], "", "2"), "program"),
     (gives("add bf16 x c1", "1 1; 1", "2"), "program"),
