@@ -17,7 +17,9 @@ from intervalns.cli.output import progress, show
 )
 @options.rows
 @click.option(
-    "--expect", type=click.Choice(["proved", "refuted"]), help="Fail on the other verdict."
+    "--expect",
+    type=click.Choice(["proved", "refuted"]),
+    help="Fail unless the schedule is shown to meet its target, or to miss it.",
 )
 @options.as_json
 def command(paths: tuple[str, ...], expect: Any, as_json: bool, **naming: Any) -> int:

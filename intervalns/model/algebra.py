@@ -20,6 +20,7 @@ Polynomial = tuple[Fraction, ...]
 
 _ZERO, _UNIT = Fraction(0), Fraction(1)
 _ONE: Polynomial = (_UNIT,)
+_MOST_BITS = 2**18
 _TOO_HIGH = f"a step is past the limit of degree {MAX_DEGREE}"
 
 
@@ -30,6 +31,8 @@ class NotRows(Undecided):
 def _times(p: Polynomial, q: Polynomial) -> Polynomial:
     if len(p) + len(q) > 4 * MAX_DEGREE:
         raise NotRows(_TOO_HIGH)
+    if any(max(abs(c.numerator), c.denominator) >> _MOST_BITS for c in (*p, *q)):
+        raise NotRows(f"a coefficient is past the limit of {_MOST_BITS} bits")
     product = [_ZERO] * (len(p) + len(q) - 1)
     for i, a in enumerate(p):
         for j, b in enumerate(q):

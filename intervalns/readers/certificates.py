@@ -9,7 +9,7 @@ from typing import assert_never, cast
 from intervalns import checker
 from intervalns.model.adapting import on_gpu
 from intervalns.model.algebra import rows_of_stage
-from intervalns.model.claims import Certificate, Floats
+from intervalns.model.claims import Certificate, Floats, Verdict
 from intervalns.model.errors import InputError, IntervalnsError
 from intervalns.model.exact import text
 from intervalns.model.files import PathLike, reading
@@ -46,6 +46,8 @@ def schedule_of(claim: checker.Claim) -> Schedule:
             return Schedule(_rows(table, True), target.steps, table.extend)
         case checker.FloatBand(stages, _, target):
             rows = tuple(row for stage in stages.rows for row in rows_of_stage(_stage(stage)))
+            if len(rows) != len(stages.rows):
+                raise InputError("the certificate's programs do not apply one row for each step")
             return Schedule(rows, target.steps, stages.extend)
         case checker.Convergence(table, odd):
             return Schedule(_rows(table, odd), len(table.rows), table.extend, odd)
@@ -73,6 +75,20 @@ def is_endless(claim: checker.Claim) -> bool:
             return False
         case _:
             assert_never(claim)
+
+
+def verdict_on(schedule: Schedule | None, certificate: checker.Certificate) -> Verdict | None:
+    """Whether it shows its schedule to meet a target. A proof of misses shows the opposite."""
+    match certificate.claim:
+        case checker.Misses(of, endless):
+            covered = endless or schedule is None or schedule.steps <= of.target.steps
+            return "refuted" if covered else None
+        case checker.TableFloor() | checker.RowFloor():
+            return None
+        case checker.Band() | checker.StepErrorBand() | checker.FloatBand() | checker.Convergence():
+            return certificate.verdict
+        case _:
+            assert_never(certificate.claim)
 
 
 def _rows(table: checker.Table[checker.Polynomial], odd: bool) -> tuple[Row, ...]:
