@@ -48,16 +48,15 @@ def write_outputs(files: Mapping[str, bytes], inputs: Iterable[object] = ()) -> 
     old = {name: _replaceable(name, data, read) for name, data in files.items()}
     with ExitStack() as undo:
         for name, data in files.items():
-            path, before = Path(name), old[name]
+            path = Path(os.path.realpath(name))
             for parent in reversed(path.parents):
                 if not os.path.exists(parent):
                     undo.callback(_remove_if_made, parent)
-            is_new = not os.path.exists(path)
             _write_whole(name, data)
-            if is_new:
-                undo.callback(path.unlink)
-            elif before is not None:
+            if (before := old[name]) is not None:
                 undo.callback(_write_whole, name, before)
+            elif path.is_file():
+                undo.callback(path.unlink)
         undo.pop_all()
 
 
@@ -83,17 +82,18 @@ def _kind(data: bytes) -> str | None:
 
 def _replaceable(path: str, data: bytes, read: list[str]) -> bytes | None:
     """What the file holds, if `data` may take its place. None if there is no such file."""
-    if not os.path.isfile(path):
+    target = os.path.realpath(path)  # as it is written: "train.py/" is train.py
+    if not os.path.isfile(target):
         return None
-    if any(os.path.exists(each) and os.path.samefile(each, path) for each in read):
+    if any(os.path.exists(each) and os.path.samefile(each, target) for each in read):
         raise InputError(f"writing {path} would overwrite a file being read")
-    with reading(), open(path, "rb") as file:
+    with reading(), open(target, "rb") as file:
         old = file.read(_MOST_BYTES)
     kind = _kind(data)
     if old and (kind is None or _kind(old) != kind):
         raise InputError(
-            f"{path} is your own file, or has been edited, so nothing was written. Only "
-            f"{kind or 'an empty file'} may be overwritten there: move it away, or write elsewhere"
+            f"{path} is your own file, or has been edited, so nothing was written. This may "
+            f"overwrite only {kind or 'an empty file'}: move it away, or write elsewhere"
         )
     return old
 

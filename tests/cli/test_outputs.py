@@ -42,10 +42,11 @@ def test_the_users_own_file_is_kept(run, command):
 
 
 @pytest.mark.parametrize("command", [CERTIFY, ("export", BAND)], ids=["certify", "export"])
-def test_a_script_is_kept_even_behind_a_link(run, command):
+@pytest.mark.parametrize("name", ["train.py", "link.json", "train.py/", "new/../train.py"])
+def test_a_script_is_kept_however_it_is_named(run, command, name):
     Path("train.py").write_text("import torch\n")
     Path("link.json").symlink_to("train.py")
-    assert [run(*command, "-o", name).status for name in ("train.py", "link.json")] == [2, 2]
+    assert run(*command, "-o", name).status == 2
     assert Path("train.py").read_text() == "import torch\n"
 
 
@@ -53,8 +54,8 @@ def test_one_kind_of_output_does_not_replace_another(run):
     Path("a.lean").write_bytes(THEOREM)
     Path("b.json").write_bytes(BAND.read_bytes())
     before = contents()
-    assert "Only a certificate" in run(*CERTIFY, "-o", "a.lean").err
-    assert "Only an exported theorem" in run("export", BAND, "-o", "b.json").err
+    assert "only a certificate" in run(*CERTIFY, "-o", "a.lean").err
+    assert "only an exported theorem" in run("export", BAND, "-o", "b.json").err
     assert contents() == before
 
 

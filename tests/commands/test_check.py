@@ -60,16 +60,20 @@ def test_a_program_that_applies_no_row_is_stale_and_hides_no_other_file(run, nam
     assert (outcome.status, [each["code"] for each in outcome.json]) == (1, ["stale", None])
 
 
+def squarings(operand, count):
+    return [["multiply", "bf16", x, x] for x in (operand, *(f"t{k}" for k in range(count - 1)))]
+
+
 @pytest.mark.parametrize(
     "program",
     [
         [["divide", "bf16", "x", "x"]],
-        [["multiply", "bf16", "x", "x"]],
-        [["multiply", "bf16", "x", "x"], *(["multiply", "bf16", f"t{k}", f"t{k}"] for k in range(12))],
-        [["multiply", "bf16", "c0", "c0"], *(["multiply", "bf16", f"t{k}", f"t{k}"] for k in range(99)), ["cast", "bf16", "x"]],
+        squarings("x", 1),
+        squarings("x", 12),
+        [*squarings("c0", 100), ["cast", "bf16", "x"]],
     ],
     ids=["divides", "even", "high", "long-constants"],
-)  # fmt: skip
+)
 def test_any_other_program_is_stale(tmp_path, program):
     document = json.loads((CRAFTED / "float-empty.json").read_text())
     document["claim"]["arithmetic"]["programs"] = [program]
