@@ -98,15 +98,13 @@ def scaled(matrix: Array) -> tuple[Array, int]:
 class NamedTensor:
     """`load` returns the entries, or raises `Unsuitable`. `shape` is empty if it is unknown.
 
-    `file` is the file's name if several were given. `state` is the tensor's key in the state of
-    a torch optimizer, such as "momentum_buffer".
+    `file` is the file's name if several were given.
     """
 
     name: str
     shape: tuple[int, ...]
     load: Callable[[], NDArray[Any]]
     file: str = ""
-    state: str = ""
 
     @property
     def full_name(self) -> str:

@@ -1,6 +1,7 @@
 """The user's tensors: in files, folders or memory, and chosen by name."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from fnmatch import fnmatchcase
@@ -15,8 +16,14 @@ from intervalns.readers.tensors.paths import find_files, read_files
 
 Patterns = str | Iterable[str] | None
 
-MOMENTUM_KEYS = ("momentum_buffer", "momentum", "exp_avg")
+_KEYS = "momentum_buffer", "momentum", "exp_avg"
 """Where optimizers keep a momentum. Adam's comes last: beside Muon it is for the other layers."""
+_MOMENTA = [
+    *(rf"\b{key}$" for key in _KEYS),
+    *(rf"\b{key}[./]" for key in _KEYS),
+    r"\b(opt|optim|optimizer|opt_state|inner_state)\b.*\bmu\b",
+]
+"""Their names, however a state was flattened. optax's `mu` could by itself be a layer's name."""
 
 _NAMES_SHOWN = 3
 
@@ -72,7 +79,7 @@ def _matches(found: list[NamedTensor], pattern: str) -> list[int]:
 
 
 def _momenta(found: list[NamedTensor], places: set[int]) -> set[int]:
-    for key in MOMENTUM_KEYS:
-        if momenta := {place for place in places if found[place].state == key}:
+    for pattern in _MOMENTA:
+        if momenta := {place for place in places if re.search(pattern, found[place].name)}:
             return momenta
     return set()

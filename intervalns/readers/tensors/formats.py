@@ -6,6 +6,7 @@ Files that `torch.save` wrote are opened with `weights_only=True`, and in no oth
 import io
 import pickle
 import re
+import shlex
 import warnings
 import zipfile
 import zlib
@@ -33,7 +34,7 @@ from intervalns.readers.arrays import (
     require_size,
     unreadable,
 )
-from intervalns.readers.tensors.nested import nested_tensors
+from intervalns.readers.tensors.nested import GATHER, nested_tensors
 
 LEAST_TORCH = (2, 10, 0)
 """In earlier versions a crafted file can get past `weights_only=True`."""
@@ -184,15 +185,25 @@ def _checkpoint(path: Path, _: ExitStack) -> list[NamedTensor]:
     except pickle.UnpicklingError as error:
         named = re.search(r"GLOBAL ([\w.]+)", str(error))
         fault = f"holds an object of {named[1][:100]}" if named else "is no plain checkpoint"
+        remedy = 'Save the tensors alone, as in torch.save(optimizer.state_dict()["state"], FILE)'
+        if re.search(r"DTensor|torch\.distributed\.", str(error)):
+            fault, remedy = "holds one rank's part of distributed tensors", GATHER
         raise InputError(
-            f"{quote(str(path))} {fault}, so torch.load(weights_only=True) refuses it. "
-            "Save the tensors alone, as in torch.save(optimizer.state_dict(), FILE)"
+            f"{quote(str(path))} {fault}, so torch.load(weights_only=True) refuses it. {remedy}"
         ) from error
     except PermissionError:
         raise
     except Exception as error:  # torch raises all sorts, with advice to load the file unsafely
         raise ValueError("it is damaged, or torch.save did not write it") from error
     return nested_tensors(saved, in_checkpoint=True)
+
+
+def _distributed(path: Path, _: ExitStack) -> list[NamedTensor]:
+    raise InputError(
+        "a distributed checkpoint cannot be opened safely. If you trust it, convert it with: "
+        "python -m torch.distributed.checkpoint.format_utils dcp_to_torch "
+        f"{shlex.quote(str(path.absolute().parent))} whole.pt"
+    )
 
 
 def _can_be_mapped(path: Path) -> bool:
@@ -235,4 +246,5 @@ READERS = {
     ".pth": _checkpoint,
     ".bin": _checkpoint,
     ".ckpt": _checkpoint,
+    ".distcp": _distributed,
 }

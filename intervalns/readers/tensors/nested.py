@@ -8,14 +8,20 @@ from typing import Any
 from numpy.typing import NDArray
 
 from intervalns.model.errors import InputError
-from intervalns.readers.arrays import NamedTensor, as_numpy, require_size
+from intervalns.readers.arrays import NamedTensor, Unsuitable, as_numpy, require_size
 
 MAX_DEPTH = 50
 MAX_ITEMS = 2_000_000
 
+GATHER = (
+    "Gather DTensors before you save them, on every rank: call .full_tensor() on each, or use "
+    "get_optimizer_state_dict(model, optimizer, options=StateDictOptions(full_state_dict=True)) "
+    "from torch.distributed.checkpoint.state_dict"
+)
+
 Keys = tuple[str, ...]
-Leaf = tuple[Keys, object, str]
-"""The keys that lead to a value, the value, and its key in an optimizer's state if it has one."""
+Leaf = tuple[Keys, object]
+"""A value, after the keys that lead to it."""
 
 
 def nested_tensors(root: object, in_checkpoint: bool = False) -> list[NamedTensor]:
@@ -25,37 +31,35 @@ def nested_tensors(root: object, in_checkpoint: bool = False) -> list[NamedTenso
     """
     visits = count()
 
-    def leaves(keys: Keys, value: object, state: str) -> Iterator[Leaf]:
+    def leaves(keys: Keys, value: object) -> Iterator[Leaf]:
         if len(keys) > MAX_DEPTH or next(visits) > MAX_ITEMS:
             raise InputError(
                 f"the dicts and lists are past the limit of {MAX_DEPTH} levels or {MAX_ITEMS} items"
             )
-        if inner := _optimizer_items(keys, value) or _items(keys, value, state, in_checkpoint):
+        if inner := _optimizer_items(keys, value) or _items(keys, value, in_checkpoint):
             for item in inner:
                 yield from leaves(*item)
         elif hasattr(value, "shape") or not (in_checkpoint or isinstance(value, Mapping)):
-            yield keys, value, state
+            yield keys, value
 
     return [
-        NamedTensor(
-            ".".join(keys) if keys else "matrix", _shape(value), partial(_load, value), "", key
-        )
-        for keys, value, key in leaves((), root, "")
+        NamedTensor(".".join(keys) if keys else "matrix", _shape(value), partial(_load, value))
+        for keys, value in leaves((), root)
     ]
 
 
-def _items(keys: Keys, value: object, state: str, in_checkpoint: bool) -> list[Leaf]:
+def _items(keys: Keys, value: object, in_checkpoint: bool) -> list[Leaf]:
     """What a dict or a list holds. Anything else holds nothing."""
     if isinstance(value, Mapping):
         # `optimizer.state` has whole tensors as its keys.
         return [
-            ((*keys, str(place if hasattr(key, "detach") else key)), item, state)
+            ((*keys, str(place if hasattr(key, "detach") else key)), item)
             for place, (key, item) in enumerate(value.items())
         ]
     if isinstance(value, list | tuple) and (
         in_checkpoint or any(isinstance(item, Mapping) for item in value)
     ):
-        return [((*keys, str(place)), item, state) for place, item in enumerate(value)]
+        return [((*keys, str(place)), item) for place, item in enumerate(value)]
     return []
 
 
@@ -63,14 +67,11 @@ def _optimizer_items(keys: Keys, value: object) -> list[Leaf]:
     """What an `optimizer.state_dict()` holds, under the parameters' names if it has them."""
     match value:
         case {"state": {**states}, "param_groups": [*groups], **others}:
-            names, items = _parameter_names(groups), _items(keys, others, "", False)
-            for number, buffers in states.items():
-                place = (*keys, "state", str(names.get(number, number)))
-                if isinstance(buffers, Mapping):
-                    items += [((*place, str(key)), each, str(key)) for key, each in buffers.items()]
-                else:
-                    items.append((place, buffers, ""))
-            return items
+            names = _parameter_names(groups)
+            return _items(keys, others, False) + [
+                ((*keys, "state", str(names.get(number, number))), buffers)
+                for number, buffers in states.items()
+            ]
     return []
 
 
@@ -89,5 +90,7 @@ def _shape(value: object) -> tuple[int, ...]:
 
 
 def _load(value: object) -> NDArray[Any]:
+    if hasattr(value, "full_tensor"):
+        raise Unsuitable(f"it is a DTensor. {GATHER}")
     require_size(_shape(value))
     return as_numpy(value)

@@ -1,12 +1,15 @@
 import argparse
 import pickle
+import shlex
+import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
-from support import need_module
+from safetensors.numpy import save_file
+from support import ROOT, need_module
 
 from intervalns import InputError, matrix, singular_values
 
@@ -54,6 +57,76 @@ def test_an_optimizer_in_memory_and_without_names(torch):
     adam = trained(torch, torch.optim.AdamW, named=False)[1]
     assert names(matrix(adam.state_dict()).matrices) == ["state.0.exp_avg", "state.1.exp_avg"]
     assert names(matrix(adam.state, only="*avg").matrices) == ["0.exp_avg", "1.exp_avg"]
+
+
+@pytest.mark.parametrize(
+    ("momentum", "others"),
+    [
+        ("optim.state.fc.weight.momentum_buffer", ["model.fc.weight", "optim.state.embed.exp_avg"]),
+        ("state/0/momentum_buffer", ["state/0/second_momentum_buffer", "momentum_encoder/w"]),
+        ("state.momentum.weight.exp_avg", ["momentum.weight", "state.momentum.weight.exp_avg_sq"]),
+        ("momentum.fc", ["weights.fc"]),
+        ("opt_state.0.mu.dense.kernel", ["params.mu.kernel", "opt_state.0.nu.dense.kernel"]),
+    ],
+)
+def test_a_flattened_state_gives_its_momenta(tmp_path, momentum, others):
+    tensors = dict.fromkeys([*others, momentum], np.eye(2))
+    np.savez(tmp_path / "flat.npz", **tensors)
+    save_file(tensors, tmp_path / "flat.safetensors")
+    for source in (tensors, tmp_path / "flat.npz", tmp_path / "flat.safetensors"):
+        report = matrix(source)
+        assert names(report.matrices) == [momentum]
+        assert sorted(names(report.skipped)) == sorted(others)
+
+
+def test_a_layer_with_a_similar_name_is_no_momentum():
+    layers = ["encoder.mu.weight", "momentum_encoder.weight", "head.weight"]
+    assert names(matrix(dict.fromkeys(layers, np.eye(2))).matrices) == layers
+
+
+def test_a_state_that_torch_flattened_and_one_without_its_groups(torch, tmp_path):
+    states = need_module("torch.distributed.checkpoint.state_dict")
+    model, muon = trained(torch, torch.optim.Muon, named=False)
+    options = states.StateDictOptions(flatten_optimizer_state_dict=True)
+    flat = states.get_optimizer_state_dict(model, muon, options=options)
+    for state in (flat, muon.state_dict()["state"]):
+        torch.save({"model": model.state_dict(), "optim": state}, tmp_path / "last.pt")
+        assert names(matrix(tmp_path / "last.pt").skipped) == ["model.0.weight", "model.1.weight"]
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:torch.distributed is disabled")
+def test_the_command_given_for_a_distributed_checkpoint_works(torch, run):
+    model, muon = trained(torch, torch.optim.Muon)
+    state = {"model": model.state_dict(), "optim": muon.state_dict()["state"]}
+    need_module("torch.distributed.checkpoint").save(state, checkpoint_id="step 9", no_dist=True)
+    refusal = run("matrix", "step 9")
+    assert refusal.status == 2
+    command = shlex.split(refusal.err.partition("with: python ")[2])
+    subprocess.run([sys.executable, *command], check=True, capture_output=True)
+    found = matrix(command[-1]).matrices
+    momenta = [state["momentum_buffer"] for state in muon.state.values()]
+    assert [each.spectrum for each in found] == [*map(singular_values, momenta)]
+
+
+@pytest.mark.slow
+def test_the_step_given_for_dtensors_works(torch, tmp_path):
+    tensors = need_module("torch.distributed.tensor")
+    store = need_module("torch.testing._internal.distributed.fake_pg").FakeStore()
+    torch.distributed.init_process_group("fake", rank=0, world_size=1, store=store)
+    try:
+        mesh = tensors.init_device_mesh("cpu", (1,))
+        shared = tensors.DTensor.from_local(torch.eye(3), mesh, [tensors.Shard(0)])
+        torch.save({"w": shared}, tmp_path / "part.pt")
+        torch.save({"w": shared.full_tensor()}, tmp_path / "whole.pt")
+        with pytest.raises(InputError, match=r"full_tensor\(\)"):
+            matrix({"w": shared})
+    finally:
+        torch.distributed.destroy_process_group()
+    command = [sys.executable, "-m", "intervalns", "matrix", tmp_path / "part.pt"]
+    refusal = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert (refusal.returncode, ".full_tensor()" in refusal.stderr) == (2, True)
+    assert matrix(tmp_path / "whole.pt").matrices[0].spectrum == singular_values(np.eye(3))
 
 
 def test_whatever_holds_the_tensors(torch, tmp_path):
