@@ -15,7 +15,6 @@ from intervalns.model.doubts import Doubt, Unreadable, unreadable
 from intervalns.model.errors import IntervalnsError
 from intervalns.model.messages import shape_text
 from intervalns.model.schedule import Row
-from intervalns.readers import options
 from intervalns.readers.paths import Reading
 from intervalns.results.audit import Audit, Finding, Subject
 
@@ -42,9 +41,7 @@ def audit_iteration(reading: Reading, subject: Subject, request: Request) -> Aud
         if calls:
             top, norms, around = _around_steps(reading, calls, request)
             findings += [*around, *surroundings.not_covered(reading.iterations)]
-            high = max(filter(None, (top, request.sigma_max)), default=Fraction(1))
-            all_tiny = request.sigma_max is None and high < request.sigma_min
-            sigma = options.input_range(request.sigma_min * (high if all_tiny else 1), high)
+            sigma = request.sigma(max(filter(None, (top, request.sigma_max)), default=Fraction(1)))
         for group in sorted(groups.values(), key=lambda group: -max(map(_size, group))):
             audits.append(steps := Steps(reading.code, group, sigma, top is not None, request))
             # With no bound on the inputs, running would only show that again.

@@ -11,6 +11,7 @@ from intervalns.dense.frailty import frailty
 from intervalns.graph.nodes import Device, Shape
 from intervalns.model.adapting import borrowed
 from intervalns.model.claims import Floats
+from intervalns.model.exact import Interval
 from intervalns.model.kernels import KERNELS, NamedKernel
 from intervalns.model.schedule import Schedule
 from intervalns.readers import options
@@ -37,14 +38,16 @@ class Request(NamedTuple):
         """The first matrix among the shapes, whose FLOPs are counted."""
         return next(((shape[0], shape[1]) for shape in self.shapes if len(shape) == 2), None)
 
+    def sigma(self, greatest: Fraction) -> Interval:
+        """The inputs. If the source makes them all tiny, `sigma_min` shrinks with them."""
+        all_tiny = self.sigma_max is None and greatest <= self.sigma_min
+        return options.input_range(self.sigma_min * (greatest if all_tiny else 1), greatest)
 
-def audit_table(schedule: Schedule, request: Request) -> Audit:
+
+def audit_table(schedule: Schedule, request: Request, norm: Fraction | None = None) -> Audit:
     """Only the kernel that the user names, or that the rows came with, is run if there is one."""
-    top = 1 if request.sigma_max is None else request.sigma_max
-    sigma, main = (
-        options.input_range(request.sigma_min, top),
-        options.floats("bf16", request.kernel, schedule),
-    )
+    sigma = request.sigma((norm or Fraction(1)) if request.sigma_max is None else request.sigma_max)
+    main = options.floats("bf16", request.kernel, schedule)
     figures = profile(schedule, sigma, main, request.shape)
     roundings = [Rounding(main, figures.bf16)] if figures.bf16 else []
     unknown = request.kernel is None and (schedule.kernel is None or not roundings)

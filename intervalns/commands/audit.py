@@ -14,6 +14,7 @@ from intervalns.model.files import PathLike
 from intervalns.model.flops import read_sizes
 from intervalns.model.schedule import Schedule
 from intervalns.readers import options
+from intervalns.readers.rows import Found
 from intervalns.readers.schedules import ScheduleOptions, Source, find, schedule_from
 from intervalns.results.audit import SEVERITIES, Audit, Subject
 
@@ -88,7 +89,8 @@ def _without_running(schedule: Source, request: Request, naming: ScheduleOptions
             None, (), subject=Subject(error.name, str(schedule), "read"), doubt=error.doubt
         )
     if isinstance(found, Schedule) or not found.codes:
-        return audit_table(schedule_from(found, **naming), request)
+        norm = found.table.norm if isinstance(found, Found) and found.table else None
+        return audit_table(schedule_from(found, **naming), request, norm)
     from intervalns.auditor.code import audit_file
 
     return audit_file(found, request, naming)

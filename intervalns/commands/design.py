@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from fractions import Fraction
 from typing import Any
 
 from intervalns.dense.frailty import frailty
@@ -63,20 +62,23 @@ def design(
     listed, usual = asking.degrees(degree, constant, most_degree), min(5, most_degree)
     by_cost = steps is None and delta is not None
     degrees = _each_step(listed or (usual,), steps) if not by_cost else ()
-    spectra = None
+    spectra, layout = None, None
     if tensors is not None:
         from intervalns.commands.tensors import read_spectra
-        from intervalns.search.design.input_range import best_sigma_min
+        from intervalns.search.design.input_range import best_sigma_min, covering_sigma_min
 
-        _require_free_range(sigma_min, sigma_max, by_cost)
+        _require_free_range(sigma_min, sigma_max)
         spectra = read_spectra(tensors, only, stack, progress)
-        sigma_min = best_sigma_min(spectra, degrees, Fraction(1), ideal)
+        layout = asking.layout(form, spectra.axes, stack)
+        if by_cost:
+            sigma_min = covering_sigma_min(spectra)
+        else:
+            sigma_min = best_sigma_min(spectra, degrees, ideal)
     elif only or stack:
         raise InputError("`only` and `stack` say how to read `tensors`: give those too")
     least = options.DEFAULT_SIGMA_MIN if sigma_min is None else sigma_min
     sigma = options.input_range(least, sigma_max)
     asking.require_range(form, sigma[1])
-    inputs = [kernel, *(spectra.files if spectra else ())]
     try:
         _require_above_zero(sigma, degrees or (usual,) * MOST_STEPS)
         search = Designer(asking.read(sigma, guard, delta, headroom, digits), constant, progress)
@@ -87,7 +89,7 @@ def design(
         else:
             found = _of_degrees(search, degrees, sigma)
     except Unattainable as reason:
-        save(reason.certificates(), output, inputs)
+        save(reason.certificates(), output, [kernel])
         raise
     result = Design(
         *found.bands,
@@ -101,8 +103,8 @@ def design(
         found.restarts,
     )
     fit = _fit(spectra, result) if spectra else None
-    result = replace(result, dense=_dense(result), fit=fit, code=source(result, form))
-    save(result.certificates(), output, inputs)
+    result = replace(result, dense=_dense(result), fit=fit, code=source(result, form, layout))
+    save(result.certificates(), output, [kernel])
     return result
 
 
@@ -137,11 +139,9 @@ def _of_degrees(search: Designer, degrees: Degrees, sigma: Interval) -> Designed
     return search.exactly(degrees)
 
 
-def _require_free_range(sigma_min: Number | None, sigma_max: Number, by_cost: bool) -> None:
+def _require_free_range(sigma_min: Number | None, sigma_max: Number) -> None:
     if sigma_min is not None or exact(sigma_max, "`sigma_max`") != 1:
         raise InputError("`tensors` chooses the input range: leave out `sigma_min` and `sigma_max`")
-    if by_cost:
-        raise InputError("the best range for `tensors` depends on the count of steps: give `steps`")
 
 
 def _fit(spectra: Spectra, design: Design) -> TensorFit:

@@ -89,13 +89,13 @@ def matrix(
     loop = options.read_kernel(kernel)
     jobs = [_job(odd_schedule(each), dtype, loop) for each in loaded]
     budgets = [_budget(job, sigma_min, delta) for job in jobs]
-    answers, skipped, files = each_matrix(source, only, stack, progress, partial(analyse, jobs))
+    answers, skipped, files, _ = each_matrix(source, only, stack, progress, partial(analyse, jobs))
     reports = [
         Report(job.schedule, job.served, matrices, skipped, job.floats, budget, files)
         for job, budget, matrices in zip(jobs, budgets, zip(*answers, strict=True), strict=True)
     ]
     result = Ranking(reports) if several else reports[0]
-    save(result.certificates(), output, [*files, schedule, *several, kernel])
+    save(result.certificates(), output, [schedule, *several, kernel])
     return result
 
 

@@ -35,8 +35,8 @@ def read_spectra(
 
 def each_matrix(
     source: Any, only: Patterns, stack: bool, progress: Progress, work: Work[Answer]
-) -> tuple[tuple[Answer, ...], tuple[Skipped, ...], tuple[str, ...]]:
-    """An answer for each chosen matrix, what had none, and the files that were read.
+) -> tuple[tuple[Answer, ...], tuple[Skipped, ...], tuple[str, ...], int]:
+    """An answer for each chosen matrix, what had none, the files read, and a tensor's most axes.
 
     There must be at least one matrix that the work can be done on.
     """
@@ -59,7 +59,7 @@ def each_matrix(
         if len(reasons) > _REASONS_SHOWN:
             reasons[_REASONS_SHOWN:] = ["..."]
         raise InputError("\n  ".join(["there is no matrix to report on", *reasons]))
-    return tuple(answers), tuple(skipped), files
+    return tuple(answers), tuple(skipped), files, max(len(each.shape) for each in chosen)
 
 
 def _matrices_in(tensor: NamedTensor, stack: bool) -> int:

@@ -16,13 +16,15 @@ if TYPE_CHECKING:
 class Table(NamedTuple):
     """Rows as a source gives them, with its number of steps if it has one.
 
-    `origin` tells people where they were read: the file and line, or the publisher.
+    `origin` tells people where they were read: the file and line, or the publisher. `norm` is
+    the Frobenius norm to which the source says that each matrix is scaled.
     """
 
     rows: tuple[Row, ...]
     steps: int | None = None
     name: str = "custom"
     origin: str = ""
+    norm: Fraction | None = None
 
 
 class Found(NamedTuple):

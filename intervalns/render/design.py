@@ -113,7 +113,7 @@ def _fit(design: Design, fit: TensorFit) -> str:
     matrices = "1 matrix" if fit.matrices == 1 else f"{fit.matrices} matrices"
     skipped = f" ({count(fit.skipped, 'tensor')} skipped)" if fit.skipped else ""
     return (
-        f"`sigma_min={text(design.sigma[0])}` suits your {matrices} best{skipped}\n"
+        f"`sigma_min={text(design.sigma[0])}` was chosen for your {matrices}{skipped}\n"
         f"measured: the RMS error is {fit.error:.3g}, where Muon's is {fit.muon_error:.3g}\n"
         f"measured: {fit.share_below:.1%} of the singular values lie below the range"
     )
@@ -146,6 +146,7 @@ def fields(design: Design, paths: list[str]) -> dict[str, object]:
     return {
         "rows": design.rows,
         "steps": design.steps,
+        "frobenius_norm": design.sigma[1],
         "products": design.schedule.products,
         "shape": design.shape,
         "flops": design.flops,

@@ -14,6 +14,8 @@ from intervalns.results.bound import Bound, Floor
 from intervalns.results.profile import DenseWitness
 
 Form = Literal["python", "torch", "optax", "timm", "json"]
+Layout = Literal["matrices", "filters", "stacks"]
+"""The user's tensors: all of two axes, or some of more that are flattened, or that are batches."""
 
 BF16_RESOLUTION = Fraction(1, 128)
 """The spacing of bf16 above 1. A finer target is held to over the reals only."""

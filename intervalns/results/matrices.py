@@ -238,16 +238,13 @@ class Spectra:
     """The singular values of each matrix over its Frobenius norm. They are measured, not proved.
 
     Those that zero rows or columns force to 0 are left out. `files` are the files that were read.
+    `axes` is the most that any chosen tensor has.
     """
 
     matrices: tuple[tuple[float, ...], ...]
     skipped: tuple[Skipped, ...]
     files: tuple[str, ...]
-
-    @property
-    def greatest(self) -> float:
-        """The greatest singular value of any matrix."""
-        return max(map(max, self.matrices))
+    axes: int
 
     def share_below(self, sigma: Fraction) -> float:
         """The share of the singular values that lie below sigma. Each matrix counts equally."""

@@ -54,9 +54,7 @@ def assert_sound(found, code, tmp_path):
     """`audit` reads the rows that were certified, and finds no error."""
     path = tmp_path / "pasted.py"
     path.write_text(found.code)
-    report = audit(
-        code or path, sigma_min=found.sigma[0], sigma_max=None if code else found.sigma[1]
-    )
+    report = audit(code or path, sigma_min=found.sigma[0])
     assert [each for each in report.findings if each.severity == "error"] == []
     assert report.profile.sigma[1] <= found.real.claim.sigma[1]
     assert abs(report.profile.real.delta[1] - found.delta[1]) < 0.01
@@ -150,6 +148,92 @@ def test_optaxs_muon_on_bf16_gradients(asked, tmp_path):
         low, high = found.bf16.claim.band
         assert all(low <= -y <= high for y in jnp.diag(updates["weight"]).tolist())
     assert_sound(found, None, tmp_path)
+
+
+@pytest.mark.parametrize("form", ["python", "json", "torch", "timm"])
+@pytest.mark.parametrize("sigma", [("1e-2", "0.3"), ("1e-4", "1e-3"), ("10", "200")], ids=str)
+def test_a_design_for_another_norm_passes_its_audit(run, form, sigma):
+    asked = "--sigma-min", sigma[0], "--sigma-max", sigma[1], "--steps", 3, "--format", form
+    path = Path("design.json" if form == "json" else "design.py")
+    path.write_text(run("design", *asked).out)
+    report = audit(path)
+    assert report and report.profile.sigma[1] / Fraction(sigma[1]) == pytest.approx(1, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("calls", "top"),
+    [
+        (["safety_factor=4"], 0.25),
+        (["safety_factor=0.5"], 2),
+        (["safety_factor=4", "lr=1"], 1),
+        (["safety_factor=4", "safety_factor=config.safety"], 1),
+        (["safety_factor=0"], 1),
+    ],
+)
+def test_the_audit_takes_the_greatest_input_that_any_call_of_timm_allows(tmp_path, calls, top):
+    path = tmp_path / "train.py"
+    lines = [f"timm.optim.Muon(params, ns_coefficients=ROW, {more})" for more in calls]
+    path.write_text("\n".join(["import timm.optim", "ROW = (3.4445, -4.775, 2.0315)", *lines]))
+    report = audit(path)
+    assert (report.profile.sigma[1], report.passed) == (top, top <= 1)
+    assert audit(path, sigma_max="0.7").profile.sigma[1] == Fraction("0.7")
+
+
+FILTER = np.random.default_rng(0).normal(size=(32, 16, 3, 3)).astype("float32")
+EXPERTS = np.random.default_rng(0).normal(size=(3, 24, 8)).astype("float32")
+
+
+def assert_in_band(found, output, stack):
+    matrices = output if stack else output.reshape(len(output), -1)
+    values, (low, high) = np.linalg.svd(matrices, compute_uv=False), found.real.claim.band
+    assert low - 0.05 < values.min() <= values.max() < high + 0.05
+
+
+@pytest.mark.parametrize(("tensor", "stack"), [(FILTER, False), (EXPERTS, True)])
+@pytest.mark.parametrize(
+    "asked",
+    [
+        {"steps": 3, "format": "torch"},
+        {"steps": 3, "format": "torch", "constant": True},
+        {"delta": "0.05", "shape": "32x512"},
+    ],
+    ids=["table", "row", "gram"],
+)
+def test_the_function_takes_each_tensor_as_the_design_did(tmp_path, asked, tensor, stack):
+    torch, found = need_module("torch"), design(tensors=tensor, stack=stack, **asked)
+    orthogonalize = defined(found, "orthogonalize")
+    output = orthogonalize(torch.from_numpy(tensor)).float().numpy()
+    assert output.shape == tensor.shape
+    assert_in_band(found, output, stack)
+    (tmp_path / "pasted.py").write_text(found.code)
+    assert audit(tmp_path / "pasted.py") and audit(tmp_path / "pasted.py", shape=(8, 4, 3, 3))
+
+
+@pytest.mark.parametrize(("tensor", "stack"), [(FILTER, False), (EXPERTS, True)])
+def test_optax_takes_each_tensor_as_the_design_did(tmp_path, tensor, stack):
+    need_module("optax")
+    found = design(tensors=tensor, stack=stack, steps=3, format="optax")
+    optimizer, gradients = defined(found, "make_optimizer")(1.0), {"w": tensor, "b": np.ones(3)}
+    updates, _ = optimizer.update(gradients, optimizer.init(gradients), gradients)
+    stretch = 1 if stack else (144 / 32) ** 0.5  # optax scales by the shape
+    assert_in_band(found, np.asarray(updates["w"]) / stretch, stack)
+    (tmp_path / "pasted.py").write_text(found.code)
+    assert audit(tmp_path / "pasted.py")
+
+
+def test_timm_flattens_a_filter_as_the_design_did(timm):
+    torch, found = need_module("torch"), design(tensors=FILTER, steps=3, format="timm")
+    weight = torch.nn.Parameter(torch.zeros(FILTER.shape))
+    weight.grad = torch.tensor(FILTER)
+    optimizer = defined(found, "make_optimizer")([weight], lr=1.0)
+    optimizer.param_groups[0].update(adjust_lr_fn=None)
+    optimizer.step()
+    assert_in_band(found, weight.detach().numpy(), False)
+
+
+def test_matrices_alone_still_get_torchs_own_muon():
+    found = design(tensors=EXPERTS[0], steps=3, constant=True, format="torch")
+    assert "torch.optim.Muon" in found.code
 
 
 def test_a_format_implies_its_librarys_kernel():

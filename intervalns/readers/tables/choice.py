@@ -33,7 +33,8 @@ def choose(survey: Survey, path: str, name: str | None) -> Table:
         raise InputError(f"cannot read {subject}: line {rows.line} {rows.reason}. {_REMEDY}")
     steps, note = _steps(survey, rows, entries, candidates.get(rows, []))
     title = ":".join(filter(None, [os.path.basename(path), label]))
-    return Table(rows, steps, title, f"{path}, line {entries[0].line}{note}")
+    norm = max((entry.norm for entry in entries if entry.norm), default=None)
+    return Table(rows, steps, title, f"{path}, line {entries[0].line}{note}", norm)
 
 
 def _aliases(survey: Survey, entries: Iterable[Entry]) -> Aliases:

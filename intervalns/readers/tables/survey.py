@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 
 from intervalns.model.errors import InputError
+from intervalns.model.exact import exact
 from intervalns.readers.tables.budget import MAX_DEPTH, Budget
 from intervalns.readers.tables.data import Data, Fields, Unsettled, is_number, is_passed, within
 from intervalns.readers.tables.shapes import looks_like_table, names_table, term_names
@@ -39,6 +42,7 @@ class Entry:
     value: Data
     candidate: bool
     counts: list[Count] = field(default_factory=list)
+    norm: Fraction | None = None
 
 
 class Survey:
@@ -103,6 +107,7 @@ class Survey:
             is_table = names_table(key) or heads_document or is_preset
             if not _STEPS.search(_plain(key)):
                 entries.append(self.add(name, fields.lines[key], value, counts, is_table, depth))
+                entries[-1].norm = _norm(fields, key)
         for names in term_names(fields):
             if value := _spelled([fields[name] for name in names]):
                 name, line = joined(prefix, ",".join(names)), fields.lines[names[0]]
@@ -154,6 +159,21 @@ def _count(fields: Fields, key: str) -> Count | None:
     few = is_number(value) and value <= MAX_VAGUE_STEPS
     if _VAGUE_STEPS.fullmatch(_plain(key)) and (few or isinstance(value, Unsettled)):
         return Count(value, line, False, vague=True)
+    return None
+
+
+def _norm(fields: Fields, key: str) -> Fraction | None:
+    """The Frobenius norm that a table's inputs get, if `design` or a call of timm's Muon says."""
+    if key == "ns_coefficients":
+        return 1 / (_positive(fields.get("safety_factor")) or Fraction(1))
+    stated = {"COEFFICIENTS": "FROBENIUS_NORM", "rows": "frobenius_norm"}
+    return _positive(fields.get(stated[key])) if key in stated else None
+
+
+def _positive(value: Data) -> Fraction | None:
+    with suppress(InputError):
+        if (isinstance(value, str) or is_number(value)) and exact(value) > 0:
+            return exact(value)
     return None
 
 

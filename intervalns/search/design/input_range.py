@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from intervalns.dense.float64 import on_singular_values
 from intervalns.dense.spectrum import core
-from intervalns.model.errors import InputError
+from intervalns.model.exact import down
 from intervalns.model.schedule import Degrees, Schedule
 from intervalns.readers.arrays import flattened
 from intervalns.results.matrices import Spectra
@@ -27,7 +27,7 @@ CANDIDATES = [
     for places in range(7, 2, -1)
     for tenths in (10, 12, 15, 20, 25, 30, 40, 50, 60, 80)
 ]
-"""The values of sigma_min / sigma_max that are tried: round numbers from 1e-6 to 0.08."""
+"""The values of sigma_min that are tried: round numbers from 1e-6 to 0.08."""
 
 _TIE = 0.001
 """RMS errors this close count as equal, and the wider range wins."""
@@ -53,18 +53,18 @@ def rms_error(spectra: Spectra, schedule: Schedule) -> float:
     return _Pool(spectra).rms_error(schedule)
 
 
-def best_sigma_min(
-    spectra: Spectra, degrees: Degrees, sigma_max: Fraction, ideal: bool = False
-) -> Fraction:
+def covering_sigma_min(spectra: Spectra) -> Fraction:
+    """A lower end below every singular value, but for those so small that they are noise."""
+    values = np.concatenate(spectra.matrices)
+    least = values[values >= float(CANDIDATES[0])].min()
+    return min(down(Fraction(least), 2), CANDIDATES[-1])
+
+
+def best_sigma_min(spectra: Spectra, degrees: Degrees, ideal: bool = False) -> Fraction:
     """The lower end for which a table of these degrees has the least RMS error on the spectra."""
-    if spectra.greatest > sigma_max:
-        raise InputError(
-            f"the tensors have a normalised singular value of {spectra.greatest:.4g}, "
-            "which is above `sigma_max`"
-        )
     pool, errors, margin = _Pool(spectra), {}, 0 if ideal else _MARGIN
-    for sigma_min in (ratio * sigma_max for ratio in CANDIDATES):
-        schedule, delta = _trial_table(degrees, float(sigma_min), float(sigma_max), margin)
+    for sigma_min in CANDIDATES:
+        schedule, delta = _trial_table(degrees, float(sigma_min), margin)
         if delta <= _MOST_DELTA:
             errors[sigma_min] = pool.rms_error(schedule)
     least = min(errors.values())
@@ -85,11 +85,9 @@ class _Pool:
         return float(np.sqrt(mean_square)) if np.isfinite(mean_square) else inf
 
 
-def _trial_table(
-    degrees: Degrees, low: float, high: float, margin: float
-) -> tuple[Schedule, float]:
+def _trial_table(degrees: Degrees, low: float, margin: float) -> tuple[Schedule, float]:
     """The best row for each step, and the delta. It stands in for a design, which takes longer."""
-    rows, delta = [], 1.0
+    rows, high, delta = [], 1.0, 1.0
     for number, degree in enumerate(degrees, 1):
         if number < len(degrees):
             high *= 1 + margin

@@ -16,7 +16,7 @@ from intervalns.model.kernels import KERNELS, BorrowedKernel, Kernel
 from intervalns.model.messages import quote
 from intervalns.model.schedule import MAX_DEGREE, Row, Schedule
 from intervalns.readers import options
-from intervalns.results.design import Form, Unattainable
+from intervalns.results.design import Form, Layout, Unattainable
 from intervalns.search.design import gram
 from intervalns.search.design.guard import Guard
 
@@ -199,10 +199,19 @@ def most_degree(form: Form, guard: Guard | None) -> int:
     return 5 if form in ("optax", "timm") else MAX_DEGREE
 
 
+def layout(form: Form, axes: int, stack: bool) -> Layout:
+    """How tensors of up to so many axes were read. The library must be able to read them so."""
+    if axes <= 2:
+        return "matrices"
+    if stack and form == "timm":
+        raise InputError("timm cannot take a tensor as a `stack`: use `format='torch'`")
+    return "stacks" if stack else "filters"
+
+
 def require_range(form: Form, sigma_max: Fraction) -> None:
-    """Refuse a range that the library's own normalisation would leave."""
-    if form == "optax" and sigma_max < 1:
+    """Refuse a range that the library's own normalisation would leave, or would not reach."""
+    if form == "optax" and not 1 <= sigma_max < 2:
         raise InputError(
-            "optax normalises a matrix so that a singular value can reach 1: "
+            "optax normalises a matrix so that a singular value can reach 1, and no more: "
             "leave out `sigma_max`, or use another `format`"
         )
