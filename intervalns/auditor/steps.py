@@ -150,9 +150,7 @@ class Steps:
         kernel, dtype = schedule.kernel, self._first.dtype
         if kernel is None or (isinstance(kernel, CodeKernel) and kernel.doubt):
             return False
-        stages = [
-            Floats(dtype, kernel).stage(schedule, schedule.index(k)) for k in range(schedule.steps)
-        ]
+        stages = [Floats(dtype, kernel).stage(schedule, k) for k in range(schedule.steps)]
         return _survive(stages, norm, dtype, kernel.flushes)
 
 
@@ -200,7 +198,7 @@ def roundings(
     for call in {(call.dtype, call.stages): call for call in calls}.values():
         schedule = schedule_of_iteration(code, call)
         for floats in _arithmetics(call, schedule, other):
-            stages = [floats.stage(schedule, schedule.index(k)) for k in range(schedule.steps)]
+            stages = [floats.stage(schedule, k) for k in range(schedule.steps)]
             if any(all(map(same_on_diagonal, stages, earlier)) for earlier in seen):
                 continue
             seen.append(stages)

@@ -54,7 +54,7 @@ def fit(schedule: Schedule, matrices: Array, outputs: Array) -> Fit:
         nearby = values / divisors[best] * np.linspace(0.98, 1, _NEARBY).reshape(-1, 1, 1)
         rounded = evaluator.cast(left[0] * nearby @ right[0], "bf16")
         for step in range(schedule.steps):
-            rounded = evaluator.step(rounded, _COARSEST.stage(schedule, schedule.index(step)))
+            rounded = evaluator.step(rounded, _COARSEST.stage(schedule, step))
         noise = _distance(rounded, left[0] * _exactly(schedule, nearby) @ right[0])
     return Fit(float(divisors[best]), float(scale), error, 3 * noise)
 

@@ -75,7 +75,7 @@ def run_rounded(
     for index in range(schedule.steps):
         progress(f"{floats.dtype} step {index + 1} of {schedule.steps}")
         expected = step(expected, schedule.row(index))
-        stage = floats.stage(schedule, schedule.index(index))
+        stage = floats.stage(schedule, index)
         if not stage.program:  # in the Gram form, one later program runs several steps at once
             errors.append(0.0)
             continue
