@@ -1,5 +1,6 @@
 """The audit of a whole iteration: the rows as its code applies them, and the code around them."""
 
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -19,6 +20,9 @@ from intervalns.readers.paths import Reading
 from intervalns.results.audit import Audit, Finding, Subject
 
 MAX_STEPS = 200
+
+_FROM_END = re.compile(r"(?<![eE])-2(?![\d.])")
+"""Code that counts its axes from the end seems to be written for batches too."""
 
 
 def audit_iteration(reading: Reading, subject: Subject, request: Request) -> Audit:
@@ -46,6 +50,9 @@ def audit_iteration(reading: Reading, subject: Subject, request: Request) -> Aud
             audits.append(steps := Steps(reading.code, group, sigma, top is not None, request))
             # With no bound on the inputs, running would only show that again.
             findings += steps.findings() if top or request.sigma_max else steps.certified()
+        for call in calls:
+            if not any(finding.severity == "error" for finding in findings):
+                findings += filter(None, [surroundings.past_guards(call.trace)])
     except Unreadable as error:
         doubts.append(error.doubt)
     if not any(finding.severity == "error" for finding in findings):
@@ -93,7 +100,7 @@ def _around_steps(
     found = [surroundings.batches(call) for call in small if len(call.trace.input.shape) > 2]
     for call in filter(None, map(emulation.runnable, reading.batches)):
         unasked = surroundings.batches(call)
-        if unasked and unasked.severity == "error" and not reading.counts_from_end:
+        if unasked and unasked.severity == "error" and not _FROM_END.search(reading.code.text):
             unasked = replace(unasked, severity="warning")
         found.append(unasked)
     found += [surroundings.no_steps(call.trace) for call in calls]
@@ -108,7 +115,6 @@ def _around_steps(
         norms = surroundings.norms(small[0])
         lost = surroundings.not_finite([*lone, *tiny, *small])
         lost = lost or surroundings.gets_through([*tiny, *small])
-        lost = lost or next(filter(None, (surroundings.past_guards(x.trace) for x in small)), None)
         lost = lost or next(filter(None, map(surroundings.at_real_size, calls)), None)
         found += [lost] if lost or not norms else surroundings.narrow_norms(norms, small[0])
     elif request.sigma_max is None:

@@ -24,6 +24,7 @@ from intervalns.dense.evaluator import (
 from intervalns.graph.iteration import Iteration
 from intervalns.graph.nodes import PRODUCTS, Node, Shape, Trace, ancestors, signature
 from intervalns.graph.sides import NotAnIteration
+from intervalns.graph.updates import has_foreign
 from intervalns.model.doubts import Place, Unreadable
 from intervalns.model.messages import shape_text
 from intervalns.operations.tensors import DTYPE_NAMES
@@ -68,7 +69,6 @@ def not_followed(
     if (trace := small(whole)) is None:
         return None
     kinds, run = partial(samples.whole_numbers, norm=norm), partial(where_taken, trace)
-    is_mixed = any(node.op == "other" and node.value for node in ancestors(trace.output))
     if not isinstance(reason, NotAnIteration):
         if trace.direction < 0 and not trace.output.of_input:
             message = f"the update at {trace.output.place} does not depend on this step's gradient"
@@ -80,7 +80,7 @@ def not_followed(
             return _error("not-finite", fault, failure, remedy, reason.doubt.place)
         if trace.direction < 0 and (wrong := wrong_way(trace, None)):
             return wrong
-        if not is_mixed or len(trace.given) != 2:
+        if not has_foreign(trace.output) or len(trace.given) != 2:
             return None
 
     def strays(matrices: Array, results: Array) -> Array:

@@ -132,6 +132,10 @@ class Code(Hashable, Protocol):
         """Where it is, and where its arguments came from: `train.py, line 6; line 40 passes 3`."""
 
     @property
+    def text(self) -> str:
+        """That of its file."""
+
+    @property
     def condition(self) -> str:
         """If the file can run in several ways, which this is: `on Keras's JAX backend`."""
 

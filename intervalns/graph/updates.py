@@ -56,7 +56,14 @@ def simplified(trace: Trace, made: Sequence[Node]) -> Trace:
             operands = tuple(new[each] for each in node.operands)
             new[node] = node if operands == node.operands else replace(node, operands=operands)
     dropped = _dropped(new[trace.output], [new[node] for node in made])
+    if dropped and has_foreign(new[trace.output]):
+        dropped = None  # its own products may have gone to the other weight
     return trace.rewritten(new)._replace(input=flat, dropped=dropped)
+
+
+def has_foreign(output: Node) -> bool:
+    """Whether it depends on another weight's gradient."""
+    return any(node.op == "other" and node.value for node in ancestors(output))
 
 
 def _multiples(given: Node, every: list[Node], current: set[Node]) -> dict[Node, _Multiple]:

@@ -46,8 +46,6 @@ class Reading:
     refusals: dict[Input, Refuses] = field(default_factory=dict)
     skipped: list[Input] = field(default_factory=list)
     doubt: Doubt | None = None
-    counts_from_end: bool = False
-    """Whether it tests an axis such as -2, and so seems to be written for batches too."""
 
 
 @lru_cache(maxsize=128)
@@ -69,7 +67,6 @@ def read(code: Code, shapes: tuple[Shape, ...] = (), ranks: bool = True) -> Read
         if isinstance(result, Trace) and len(shape) > 2 and (shape, dtype) not in inputs:
             _add(unasked := Reading(code), (shape, dtype), result)
             reading.batches += unasked.iterations
-    reading.counts_from_end = any("-2" in test.text for test in runs.tests())
     reading.doubt = reading.doubt or _nothing_taken(reading) or runs.uncovered(inputs)
     return reading
 
@@ -128,9 +125,6 @@ class _Runs:
             except (Unreadable, Refuses, Skips) as failure:
                 self.results[given] = failure
         return self.results[given]
-
-    def tests(self) -> set[Test]:
-        return {answer.test for answers in self._answers.values() for answer in answers}
 
     def _varying(self, inputs: Iterable[Input]) -> dict[Test, list[Answer]]:
         """The tests whose numbers differ among the inputs, with all their answers."""

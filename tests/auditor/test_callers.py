@@ -1,29 +1,11 @@
 """From the gradient to the update: callers, paths, entries, switches and devices."""
 
-import textwrap
-
 import pytest
-from auditor.scripts import GRAM, NORM, ROWS, source
+from auditor.scripts import GRAM, JAX, NORM, NS, ROWS, UPDATE, optimizer, outcome, source
 from support import need_module
 
 from intervalns import InputError, Undecided, audit, bound
 
-NS = source(start="G.float()")
-OPTIMIZER = """
-class Muon(torch.optim.Optimizer):
-    def __init__(self, params, lr=0.02, beta=0.95):
-        super().__init__(params, dict(lr=lr, beta=beta))
-    def step(self):
-        for group in self.param_groups:
-            for p in group["params"]:
-                m = self.state[p].setdefault("m", torch.zeros_like(p))
-                m.lerp_(p.grad, 1 - group["beta"])
-{}
-"""
-UPDATE = 'p.add_(ns(m), alpha=-group["lr"])'
-JAX = source(start="G", norm="X = X / (jnp.linalg.norm(X) + 1e-7)").replace(
-    "import torch", "import jax, optax, jax.numpy as jnp"
-)
 CHAIN = """
 def polar():
     def update(updates, state, params=None):
@@ -32,17 +14,6 @@ def polar():
 def muon(lr):
     return optax.chain(optax.trace(0.9), polar(), {})
 """
-
-
-def optimizer(update=UPDATE, function=NS):
-    return function + OPTIMIZER.format(textwrap.indent(update, " " * 16))
-
-
-def outcome(result):
-    """The first error's code, the doubt's code, or `passed`."""
-    if result.verdict == "undecided":
-        return f"undecided: {result.doubt.code}"
-    return "passed" if result else result.findings[0].code
 
 
 @pytest.mark.parametrize(
@@ -182,8 +153,8 @@ def test_autocast_around_a_caller_is_what_torch_does(script, dtype, expected):
         ("optax.scale_by_learning_rate(lr)", "passed"),
         ("optax.scale(lr)", "sign-flip"),
         ("optax.scale_by_learning_rate(lr), optax.scale(-1.0)", "sign-flip"),
-        ("optax.scale_by_learning_rate(lr, flip_sign=False)", "undecided: calls"),
-        ("optax.scale_by_schedule(lr)", "undecided: calls"),
+        ("optax.scale_by_learning_rate(lr, flip_sign=False)", "sign-flip"),
+        ("optax.scale_by_schedule(lr)", "sign-flip"),
     ],
 )
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 """A callable as `graph.Code`, which can also be called on a numpy matrix."""
 
+import linecache
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -54,6 +55,10 @@ class LiveCode:
     def file(self) -> str:
         """The file with the iteration, even behind a lambda or a thin wrapper."""
         return [*self._places.products, self._places.home][0].file
+
+    @property
+    def text(self) -> str:
+        return "".join(linecache.getlines(self.file))
 
     @property
     def origin(self) -> str:

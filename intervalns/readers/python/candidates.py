@@ -13,11 +13,11 @@ from intervalns.readers import paths
 from intervalns.readers.python import interpreter, transformations
 from intervalns.readers.python.counters import counters
 from intervalns.readers.python.entry import StaticCode
+from intervalns.readers.python.observer import Plan
 from intervalns.readers.python.outline import Outline, Part
 from intervalns.readers.python.signs import called, is_product, only_hands_on
 from intervalns.readers.python.stand_ins import is_demo
 from intervalns.readers.python.state import Way
-from intervalns.readers.python.tracer import Plan
 from intervalns.readers.python.values import Instance
 from intervalns.readers.python.walk import Start, Walk
 from intervalns.readers.tables.budget import Budget
@@ -130,7 +130,7 @@ class Candidates:
             return None
         own, starts = entry.start.frames[-1].function, chain(*self.walk.starts.values())
         frames = [frame for start in starts for frame in start.frames]
-        is_called = any(x.function is own and x.at != own.place for x in frames)
+        is_called = any(x.function is own and x.is_called for x in frames)
         if entry.updates:
             return next(self.walk.training.doubts(entry.start.frames, entry.part, is_called), None)
         reached = {frame.function.node for frame in frames}

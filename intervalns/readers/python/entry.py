@@ -12,11 +12,12 @@ from intervalns.model.errors import IntervalnsError
 from intervalns.model.messages import count
 from intervalns.readers import paths
 from intervalns.readers.python import transformations
+from intervalns.readers.python.observer import Plan
 from intervalns.readers.python.outline import Part
 from intervalns.readers.python.stand_ins import key_of, role_of
 from intervalns.readers.python.state import MAX_CHOICES
 from intervalns.readers.python.switches import DEVICES
-from intervalns.readers.python.tracer import Plan, Tracer
+from intervalns.readers.python.tracer import Tracer
 from intervalns.readers.python.values import Default, Unknown
 from intervalns.readers.python.walk import Start
 
@@ -48,6 +49,7 @@ class StaticCode:
         self.name, self.where, self.condition = core.name, f"line {core.line}", ""
         """How a report speaks of it. The file's reader sets these."""
         self.device = DEVICES.get(plan.walk.state.way.device)
+        self.text = plan.walk.outline.source.text
         self.unfollowed: Doubt | None = None
         self._traces: dict[tuple[Shape, Dtype], tuple[Trace | Failure, set[Answer]]] = {}
         self._probe: _Probe | Failure
@@ -121,7 +123,7 @@ class StaticCode:
 
     def variants(self) -> Iterator["StaticCode"]:
         """Itself, the same for an optimizer's other groups, and later calls if they may differ."""
-        groups = self._probe.tracer.groups if isinstance(self._probe, _Probe) else 1
+        groups = self._probe.tracer.seen.groups if isinstance(self._probe, _Probe) else 1
         for group in range(groups):
             code = self._varied(self.plan._replace(group=group)) if group else self
             yield code
@@ -207,10 +209,10 @@ class StaticCode:
             notes.append(f"as {self.start.called_at} calls it")
         if not isinstance(self._probe, _Probe):
             return "; ".join(notes)
-        if isinstance(steps := self._probe.tracer.count, Default):
+        if isinstance(steps := self._probe.tracer.seen.count, Default):
             where = "" if steps.place.line == self.core.line else f", on {steps.place}"
             notes.append(f"{count(steps, 'step')} by default{where}")
-        if defaults := self._probe.tracer.defaults:
+        if defaults := self._probe.tracer.seen.defaults:
             notes.append(f"with the defaults of {', '.join(sorted(defaults))}")
         return "; ".join(notes)
 

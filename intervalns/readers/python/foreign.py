@@ -90,7 +90,7 @@ def _function(state: State, name: str, call: Call) -> Value:
             return arrays.for_each(state, name, call)
         case _ if _DIFFERENTIATES.fullmatch(name):
             return unknown(at, "takes a gradient", passed=True)
-        case _, [first, *_] if _KEEPS_GRADIENT.fullmatch(name) and not _is_product(first):
+        case _, [first, *_] if _KEEPS_GRADIENT.fullmatch(name) and not _is_worked_on(first):
             return unknown(at)
         case "keras.config.epsilon" | "keras.backend.epsilon", []:
             return Fraction(1, 10**7)
@@ -140,8 +140,10 @@ def _function(state: State, name: str, call: Call) -> Value:
     return library.function(name, args, keywords, state.memory, at)
 
 
-def _is_product(value: Value) -> bool:
-    return isinstance(value, Tensor) and any(x.op in PRODUCTS for x in ancestors(value.read()))
+def _is_worked_on(value: Value) -> bool:
+    """Whether it is more than a sum of gradients."""
+    nodes = ancestors(value.read()) if isinstance(value, Tensor) else []
+    return any(node.axes or node.op in PRODUCTS for node in nodes)
 
 
 def _method(state: State, owner: Value, name: str, call: Call) -> Value:

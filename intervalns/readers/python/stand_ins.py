@@ -15,8 +15,8 @@ from typing import Literal
 
 from intervalns import operations
 from intervalns.graph import nodes
-from intervalns.graph.nodes import Dtype, Node, Shape
-from intervalns.model.doubts import Doubt
+from intervalns.graph.nodes import PRODUCTS, Dtype, Node, Shape, ancestors
+from intervalns.model.doubts import Doubt, unreadable
 from intervalns.operations import layout
 from intervalns.operations.cells import UNSET
 from intervalns.operations.tensors import Site, Tensor
@@ -226,6 +226,21 @@ class StandIns:
         if key not in self._made:
             self._made[key] = make()
         return self._made[key]
+
+    def iterates(self, *outputs: Node) -> bool:
+        """Whether they come of a product of the input."""
+        of_input = nodes.descendants([self.input], ancestors(*outputs))
+        return any(node.op in PRODUCTS for node in of_input)
+
+    def require_no_zeros(self, output: Node) -> None:
+        """A stand-in's zeros may only be added to: its real entries would give other results."""
+        every = ancestors(output)
+        of_weight = nodes.descendants(self.zeros[:1], every)
+        for node in every:
+            is_factor = node.op in ("multiply", "divide", *PRODUCTS) and node.of_input
+            scales = is_factor and not set(self.zeros).isdisjoint(node.operands)
+            if scales or (node.axes and node in of_weight):
+                raise unreadable("data", node.place, "depends on the weights, or on a state")
 
     def new_weights(self) -> list[Value]:
         """The collections of weights, whose items the code may have replaced."""

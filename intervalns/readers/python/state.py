@@ -102,6 +102,11 @@ class Frame(NamedTuple):
     at: Place
     contexts: tuple[Switch, ...]
 
+    @property
+    def is_called(self) -> bool:
+        """Whether a line of the file makes the call. One from outside is placed at the `def`."""
+        return self.at is not self.function.place
+
 
 Choices = tuple[tuple[Place, bool], ...]
 """The side that is taken at each of some branches which the file does not decide."""

@@ -79,7 +79,7 @@ class Training:
         """About the last of these calls, which moves the weights. It `is_called` if any is."""
         optimizer = next(iter(frames[-1].arguments.values()), None)
         gradients, cleared_at = self._at_entry.get(frames[-1].returns, (None, None))
-        if frames[-1].at != frames[-1].function.place and gradients in ((None,), (optimizer,)):
+        if frames[-1].is_called and gradients in ((None,), (optimizer,)):
             cause = "clears the gradients between `backward` and the step"
             yield Doubt("training", cleared_at, cause, "clear them after the step")
         if self._negative:

@@ -56,8 +56,7 @@ class Start(NamedTuple):
     @property
     def called_at(self) -> Place | None:
         """The caller's line, if the file has the caller."""
-        is_called = self.frames and self.frames[-1].at != self.frames[-1].function.place
-        return self.frames[-1].at if is_called else None
+        return self.frames[-1].at if self.frames and self.frames[-1].is_called else None
 
     @property
     def callers(self) -> list[ast.AST]:

@@ -325,7 +325,7 @@ def test_a_dtype_chosen_at_run_time_is_read_both_ways(find, choice):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        (NORM, f"if x.norm() == 0: return x\n    {NORM}", "line 4 has a branch that depends on"),
+        (NORM, f"if x.norm() < 1: return x\n    {NORM}", "line 4 has a branch that depends on"),
         (STEP, f"{STEP}\n        if (x - 1).norm() < 1: break", "line 7 has a branch that depends"),
         (NORM, f"if HAS_TRITON: return fast(x)\n    {NORM}", "line 4 calls fast"),
         ("def ns", "@stochastic\ndef ns", "line 3 is under the decorator stochastic"),

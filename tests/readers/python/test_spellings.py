@@ -208,7 +208,7 @@ def test_it_refuses_where_torch_raises(find, normalise, step, shape, dtype):
         "x = x.to(config.dtype)",
         "x = x / int(x.norm())",
         "x = x * (2 if x.sum() > 0 else 1)",
-        "assert x.norm() > 0",
+        "assert x.norm() > 1",
     ],
 )
 def test_what_is_not_followed_is_named_by_its_line(find, unknown):
