@@ -57,7 +57,7 @@ def read(code: Code, shapes: tuple[Shape, ...] = (), ranks: bool = True) -> Read
         runs.run(each)
     inputs, is_taken = matrices, any(isinstance(x, Trace) for x in runs.results.values())
     if ranks or not is_taken:
-        inputs += [(s, dtype) for s in OTHER_RANKS for dtype in DTYPES if runs.is_meant((s, dtype))]
+        inputs += product([shape for shape in OTHER_RANKS if runs.is_meant(shape)], DTYPES)
     inputs += product(shapes, DTYPES)
     inputs += runs.other_sides(inputs)
     reading = Reading(code)
@@ -138,9 +138,14 @@ class _Runs:
                 numbers.setdefault(test, set()).add(seen)
         return {test: answers[test] for test in sorted(answers) if _differ(numbers[test])}
 
-    def is_meant(self, given: Input) -> bool:
-        """Whether the code admits that rank by a guard, treats it apart, or flattens it."""
-        result, matrices = self.run(given), [x for x in self._answers if len(x[0]) == 2]
+    def is_meant(self, shape: Shape) -> bool:
+        """Whether the code admits that rank by an assertion, treats it apart, or flattens it."""
+        matrices = [each for each in self._answers if len(each[0]) == 2]
+        taken = [each[1] for each in matrices if isinstance(self.results[each], Trace)]
+        return any(self._is_meant((shape, dtype), matrices) for dtype in taken[-1:] or DTYPES)
+
+    def _is_meant(self, given: Input, matrices: list[Input]) -> bool:
+        result = self.run(given)
         if len(given[0]) == 1:
             return isinstance(result, Skips)
         on_rank = self._varying([*matrices, given]).keys() - self._varying(matrices).keys()

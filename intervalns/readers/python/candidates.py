@@ -69,7 +69,8 @@ class Candidates:
             for entry in (each for each in self._entries(call) if each not in seen):
                 seen.add(entry)
                 variants = [each for side in entry.sides() for each in side.variants()]
-                doubts = [paths.read(each).doubt for each in variants if each.probe or each.doubt]
+                live = (each for each in variants if each.probe or each.doubt or each.raises)
+                doubts = [paths.read(each).doubt for each in live]
                 doubt = next(filter(None, doubts), None)
                 if doubt and found and entry.start.dormant and not entry.probe:
                     continue
@@ -78,7 +79,7 @@ class Candidates:
                 for each in variants:
                     each.unfollowed = each.unfollowed or self._around(entry)
                 found += variants
-        active = [code for code in found if code.probe or (code.doubt and not code.start.dormant)]
+        active = [x for x in found if x.probe or ((x.doubt or x.raises) and not x.start.dormant)]
         return active or found[:1]
 
     def _functions(self) -> list[list[StaticCode]]:

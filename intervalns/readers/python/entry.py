@@ -75,6 +75,12 @@ class StaticCode:
         return self._probe.doubt if isinstance(self._probe, Unreadable) else None
 
     @property
+    def raises(self) -> bool:
+        """Whether it raises on every matrix, and not only on one side of an open branch."""
+        is_chosen = self.plan.choices or self.plan.walk.state.way.choices
+        return isinstance(self._probe, Refuses) and not is_chosen
+
+    @property
     def steps(self) -> int | None:
         """How many it takes, if it is seen to be an iteration."""
         try:
@@ -128,8 +134,9 @@ class StaticCode:
             code = self._varied(self.plan._replace(group=group)) if group else self
             yield code
             if isinstance(code._probe, _Probe) and code._probe.tracer.lasts and self.plan.frame:
-                yield self._varied(code.plan._replace(when="second"))
-                yield self._varied(code.plan._replace(when="late"))
+                yield (second := self._varied(code.plan._replace(when="second")))
+                if not isinstance(second._probe, _Probe) or second._probe.tracer.counts:
+                    yield self._varied(code.plan._replace(when="late"))
 
     def _varied(self, plan: Plan) -> "StaticCode":
         return StaticCode(plan, self.start, self.core, is_settled=True)
@@ -212,6 +219,8 @@ class StaticCode:
         if isinstance(steps := self._probe.tracer.seen.count, Default):
             where = "" if steps.place.line == self.core.line else f", on {steps.place}"
             notes.append(f"{count(steps, 'step')} by default{where}")
+        if self._probe.tracer.seen.asks_for_ranks:
+            notes.append("as the only rank")
         if defaults := self._probe.tracer.seen.defaults:
             notes.append(f"with the defaults of {', '.join(sorted(defaults))}")
         return "; ".join(notes)

@@ -92,6 +92,13 @@ def _function(state: State, name: str, call: Call) -> Value:
             return unknown(at, "takes a gradient", passed=True)
         case _, [first, *_] if _KEEPS_GRADIENT.fullmatch(name) and not _is_worked_on(first):
             return unknown(at)
+        case "torch.distributed.get_world_size" | "torch.distributed.get_rank", _:
+            return int(name.endswith("size")) if state.memory.tracing else unknown(at)
+        case "torch.distributed.all_gather", [List(value=(Tensor() as target,)), source]:
+            arrays.apply(state, ".copy_", [target, source], at)
+            return unknown(at)
+        case "keras.ops.maximum", [int(one), int(other)]:
+            return max(one, other)
         case "keras.config.epsilon" | "keras.backend.epsilon", []:
             return Fraction(1, 10**7)
         case "jax.numpy.zeros", [_, kind] if "int" in name_of(kind):  # a count of calls

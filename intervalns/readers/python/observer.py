@@ -83,6 +83,7 @@ class Observer(Watcher):
         self.may_iterate = self._in_steps = False
         self.lost: Doubt | None = None
         """The first operation that was not followed, of those that may matter to the steps."""
+        self.asks_for_ranks = False
         self.count: Value = None
         """The value of the expression that counts the steps."""
         self.groups, self.defaults = 1, set[str]()
@@ -193,6 +194,7 @@ class Observer(Watcher):
         elif isinstance(call.callee, Method) and call.callee.name == "zero_grad":
             cleared = Doubt("data", call.at, "clears the gradients before they are used")
             self._state.memory.write(gradient.storage, cleared, call.at)
+        self.asks_for_ranks |= name == "torch.distributed.get_world_size"
         is_known = arrays.package_of(self._state, name) or name.partition(".")[0] in _NEVER_ITERATE
         if isinstance(call.callee, Unknown) and not is_known:
             self.may_iterate |= any(map(depends_on_matrix, call.args))

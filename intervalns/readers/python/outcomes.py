@@ -1,5 +1,6 @@
 """What came of a traced call, and which way that should point."""
 
+import ast
 from math import prod
 
 from intervalns.graph import nodes
@@ -11,7 +12,7 @@ from intervalns.operations.tensors import Tensor
 from intervalns.readers.python import transformations
 from intervalns.readers.python.memory import entries_of
 from intervalns.readers.python.observer import Observer, Plan
-from intervalns.readers.python.stand_ins import StandIns, is_demo, role_of
+from intervalns.readers.python.stand_ins import StandIns, is_demo, role_of, takes_gradient
 from intervalns.readers.python.state import (
     depends_on_matrix,
 )
@@ -68,12 +69,11 @@ def _returned(results: list[Value], stand_ins: StandIns) -> Node | None:
 
 
 def _named_weights(seen: Observer) -> list[Value]:
-    """A training loop may leave the new weights in a variable."""
-    walk = seen.plan.walk
-    if walk.roles.training.isdisjoint(seen.plan.part.nodes):
-        return []
-    variables = (seen.scope or walk.state.module).values()
-    return [value for name, value in variables.items() if role_of(name) == "weight"]
+    """A training loop may leave the new weights in the variable whose gradient it takes."""
+    variables = (seen.scope or seen.plan.walk.state.module).values()
+    calls = (node for node in seen.plan.part.nodes if isinstance(node, ast.Call))
+    firsts = [x.args[0] for x in calls if x.args and any(map(takes_gradient, ast.walk(x.func)))]
+    return [variables.get(each.id) for each in firsts if isinstance(each, ast.Name)]
 
 
 def _direction(plan: Plan, is_optax: bool) -> int:

@@ -69,7 +69,7 @@ def key_of(node: ast.AST) -> str:
 
 def is_demo(part: Part) -> bool:
     """Whether it only tries the code out, on a matrix that is no gradient."""
-    has_gradient = any(map(_takes_gradient, part.nodes))
+    has_gradient = any(map(takes_gradient, part.nodes))
     return not has_gradient and (part.outer is None or bool(part.mentions & _RANDOM))
 
 
@@ -85,17 +85,18 @@ class Roles:
         self.kinds: dict[ast.AST, Kind] = {}
         self.training = set[ast.AST]()
         self._states = {name for part in outline.parts.values() for name in _keras_states(part)}
-        every = (node for part in outline.parts.values() for node in part.nodes)
-        uses = sorted((pair for node in every for pair in _collections(node)), key=_certainty)
-        self._named = {key_of(node): kind for node, kind in uses}
-        self._functions = outline.named.keys()
+        self._outline = outline
+        self._named = {
+            part: {key_of(node): kind for node, kind in _uses(part.nodes)}
+            for part in outline.parts.values()
+        }
         for part in outline.parts.values():
             anchors = outline.loops.get(part, [])
             steps = {node for loop in anchors for node in outline.source.own(loop)}
             nodes = [node for node in part.nodes if node not in steps]
             loops = (node for node in nodes if isinstance(node, ast.For))
             self.training |= {
-                x.iter for x in loops if any(map(_takes_gradient, outline.source.own(x)))
+                x.iter for x in loops if any(map(takes_gradient, outline.source.own(x)))
             }
             self._add(part, nodes)
             if anchors and is_demo(part):
@@ -106,15 +107,14 @@ class Roles:
         weights = {
             key_of(node.value) for node in grads if not isinstance(node.value, ast.Subscript)
         }
-        uses = [pair for node in nodes for pair in _collections(node)]
-        kinds = {ast.dump(node): kind for node, kind in sorted(uses, key=_certainty)}
-        used, handed_on = {key_of(node) for node, _ in uses}, set(self._handed_on(nodes))
+        kinds = {ast.dump(node): kind for node, kind in _uses(nodes)}
+        handed_on = {x: kind for node in nodes for x, kind in self._handed_on(node, part) if kind}
         for node in (node for node in nodes if isinstance(node, _NAMED)):
             if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
                 continue
             name = key_of(node)
-            kind = kinds.get(ast.dump(node)) if name in used else None
-            if kind := kind or (self._named.get(name) if node in handed_on else None):
+            kind = kinds.get(ast.dump(node)) if name in self._named[part] else None
+            if kind := kind or handed_on.get(node):
                 self.kinds[node] = kind
             role = (
                 "weight" if name in weights else "state" if name in self._states else role_of(name)
@@ -125,18 +125,24 @@ class Roles:
             if role and is_array and (name in weights or not _is_computed(node, part)):
                 self.of[node] = role
 
-    def _handed_on(self, nodes: list[ast.AST]) -> Iterator[ast.AST]:
+    def _handed_on(self, node: ast.AST, own: Part) -> Iterator[tuple[ast.AST, Kind | None]]:
         """What is only kept, or given to the file's own function, is what it is taken for there."""
-        for node in nodes:
-            match node:
-                case ast.Call(args=args) if called(node) in self._functions:
-                    yield from (each for each in args if key_of(each).endswith("s"))
-                case ast.Assign([ast.Attribute() | ast.Tuple([ast.Attribute(), *_])], value):
-                    yield from getattr(value, "elts", [value])
+        match node:
+            case ast.Call(args=args):
+                for callee in self._outline.named.get(called(node), ()):
+                    names = [name for name in _parameters(callee) if name not in ("self", "cls")]
+                    yield from zip(args, map(self._named[callee].get, names), strict=False)
+            case ast.Assign([target], value):
+                pairs = (getattr(each, "elts", [each]) for each in (target, value))
+                for kept, given in zip(*pairs, strict=False):
+                    parts = self._named if isinstance(kept, ast.Attribute) else [own]
+                    yield from ((given, self._named[part].get(key_of(kept))) for part in parts)
 
 
-def _certainty(use: tuple[ast.AST, Kind]) -> tuple[bool, bool]:
-    return use[1] == "dict", use[1] == "fields"
+def _uses(nodes: list[ast.AST]) -> list[tuple[ast.AST, Kind]]:
+    """The surest come last."""
+    uses = (pair for node in nodes for pair in _collections(node))
+    return sorted(uses, key=lambda use: (use[1] == "dict", use[1] == "fields"))
 
 
 def _keras_states(part: Part) -> Iterator[str]:
@@ -247,7 +253,7 @@ class StandIns:
         return [value for key, value in self._made.items() if key[0] == "weight"]
 
 
-def _takes_gradient(node: ast.AST) -> bool:
+def takes_gradient(node: ast.AST) -> bool:
     return isinstance(node, ast.Attribute | ast.Call) and bool(_GRADIENT.search(key_of(node)))
 
 

@@ -4,12 +4,12 @@ from math import prod
 from typing import Any
 
 from intervalns import operations
-from intervalns.graph.nodes import Answer, Dtype, Shape, Trace
+from intervalns.graph.nodes import Answer, Dtype, Node, Shape, Trace
 from intervalns.graph.updates import simplified
 from intervalns.model.doubts import Doubt, Refuses, Skips, Unreadable, unreadable
 from intervalns.model.errors import InputError
 from intervalns.operations.cells import UNSET, Journal
-from intervalns.operations.tensors import Site, written
+from intervalns.operations.tensors import Site, Tensor, written
 from intervalns.readers.python import calls, interpreter, names
 from intervalns.readers.python.memory import Stop
 from intervalns.readers.python.observer import Observer, Plan
@@ -55,8 +55,8 @@ class Tracer:
         self.seen = Observer(plan, self.stand_ins, answers)
         self._optax: tuple[Instance, Value] | None = None
         """The transformation that the call makes, and its state."""
-        self.lasts = self.updates = False
-        """Whether the call changes anything that outlasts it, and whether it moves the weight."""
+        self.lasts = self.counts = self.updates = False
+        """Whether the call changes anything that outlasts it, more than arrays, and the weight."""
 
     def trace(self) -> Trace:
         """Raises `Unreadable`, `Refuses` or `Skips`."""
@@ -105,6 +105,9 @@ class Tracer:
             raise unreadable("limit", self._at, cause) from None
         changed, made = state.memory.changed(before), written(state.memory.since(before))
         self.lasts = bool(changed or self._optax)
+        self.counts = bool(self._optax) or any(
+            _counts(x, cell.value) for cell, x in changed.items()
+        )
         if not (self.seen.may_iterate or self.stand_ins.iterates(*made) or unusual):
             if did_iterate and self.plan.when != "first":
                 raise unreadable("form", self._at, "takes its steps on some calls only")
@@ -203,3 +206,10 @@ class Tracer:
                 given = *own, gradient, *rest[len(own) + 1 :]
             arguments = arguments | {name: given}
         return calls.enter(state, frame.function, dict(arguments), self._at)
+
+
+def _counts(old: object, new: object) -> bool:
+    """Whether more has changed than the entries of arrays."""
+    if type(old) is dict and type(new) is dict:
+        return old.keys() != new.keys() or any(_counts(old[key], new[key]) for key in old)
+    return not (isinstance(old, Tensor | Node) and isinstance(new, Tensor | Node)) and old != new
