@@ -58,7 +58,14 @@ def small(trace: Trace) -> Trace | None:
 
 
 def runnable(call: Iteration) -> Iteration | None:
-    return (trace := small(call.trace)) and iteration_of(trace)
+    return _iteration(small(call.trace))
+
+
+def _iteration(corner: Trace | None) -> Iteration | None:
+    """In a corner, sizes may coincide that told a matrix from its transpose."""
+    with suppress(IntervalnsError):
+        return iteration_of(corner) if corner else None
+    return None
 
 
 def tiny(code: Code, calls: Sequence[Iteration], shape: Shape) -> Iterator[Iteration]:
@@ -74,8 +81,8 @@ def tiny(code: Code, calls: Sequence[Iteration], shape: Shape) -> Iterator[Itera
                 yield own
                 continue
         first = next(call for call in calls if call.trace.input.dtype == dtype)
-        if corner := in_corner(first.trace, *shape):
-            yield iteration_of(corner)
+        if corner := _iteration(in_corner(first.trace, *shape)):
+            yield corner
 
 
 def on_devices(call: Iteration, only: Device | None) -> Iterator[Iteration]:

@@ -56,7 +56,7 @@ def audit_iteration(reading: Reading, subject: Subject, request: Request) -> Aud
     except Unreadable as error:
         doubts.append(error.doubt)
     if not any(finding.severity == "error" for finding in findings):
-        doubts += map(_too_large, calls)
+        doubts += [_too_large(call) for call in calls if not emulation.runnable(call)]
     dtypes = tuple(dict.fromkeys(each.dtype for each in reading.iterations))
     shapes = tuple(dict.fromkeys(each.trace.given for each in reading.iterations))
     skipped = tuple(dict.fromkeys(shape for shape, _ in reading.skipped))
@@ -84,9 +84,9 @@ def _doubt(reason: NotAnIteration | Unreadable) -> Doubt:
     return Doubt("form", reason.place, f"{reason.reason}, though no matrix tried came out wrong")
 
 
-def _too_large(call: Iteration) -> Doubt | None:
+def _too_large(call: Iteration) -> Doubt:
     cause = f"could not be tried on a smaller matrix than {shape_text(call.trace.given)}"
-    return None if emulation.small(call.trace) else Doubt("limit", None, cause)
+    return Doubt("limit", None, cause)
 
 
 def _around_steps(
@@ -96,7 +96,8 @@ def _around_steps(
 
     Raises `Unreadable` if the normalisation can be shown neither sound nor unsound.
     """
-    small = [*filter(None, map(emulation.runnable, calls))]
+    if not (small := [*filter(None, map(emulation.runnable, calls))]):
+        raise Unreadable(_too_large(calls[0]))
     found = [surroundings.batches(call) for call in small if len(call.trace.input.shape) > 2]
     for call in filter(None, map(emulation.runnable, reading.batches)):
         unasked = surroundings.batches(call)
@@ -119,7 +120,7 @@ def _around_steps(
         found += [lost] if lost or not norms else surroundings.narrow_norms(norms, small[0])
     elif request.sigma_max is None:
         open_ = [replace(x, greatest=None) for x in (*lone, *tiny, *small, *_middling(reading))]
-        if (through := surroundings.gets_through(open_)) is None:
+        if (through := surroundings.gets_through(open_) or next(iter(wrong), None)) is None:
             cause = "has a step whose input has no known bound on its singular values"
             remedy = "if you know one, give it as `sigma_max`"
             raise unreadable("unbounded", calls[0].places[0], cause, remedy)

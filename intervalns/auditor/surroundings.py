@@ -1,7 +1,8 @@
 """Findings about the code around the rows: its form, its normalisation, and its arguments."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from math import prod, sqrt
@@ -33,7 +34,7 @@ from intervalns.results.audit import Example, Finding, Severity
 
 _USUAL_NORMS = 1e-4, 1e6
 _USUAL_ENTRIES = 10.0 ** np.array([0, 1, -1, 2, -2, -3])
-_HOPELESS_NORM = 100
+_SMALL_NORM, _HUGE_NORM = 0.01, 100
 _UNRELATED = 0.25
 """Two matrices whose cosine is below this in size have nothing in common."""
 _FROBENIUS = "divide by the Frobenius norm plus a small eps, as in `X / (X.norm() + 1e-7)`"
@@ -68,20 +69,39 @@ def not_followed(
     """An ordinary input that goes wrong in a graph which was not found to be an iteration."""
     if (trace := small(whole)) is None:
         return None
-    kinds, run = partial(samples.whole_numbers, norm=norm), partial(where_taken, trace)
-    if not isinstance(reason, NotAnIteration):
-        if trace.direction < 0 and not trace.output.of_input:
-            message = f"the update at {trace.output.place} does not depend on this step's gradient"
-            remedy = "check that the gradient reaches the matrix that is orthogonalised"
-            return Finding("no-effect", "error", message, remedy, place=trace.output.place)
-        if failure := failing(trace, kinds, run, probes.not_finite):
-            fault = f"the cause is not known, as {reason.doubt.why}"
-            remedy = "compare that line with the usual loop"
-            return _error("not-finite", fault, failure, remedy, reason.doubt.place)
-        if trace.direction < 0 and (wrong := wrong_way(trace, None)):
-            return wrong
-        if not has_foreign(trace.output) or len(trace.given) != 2:
-            return None
+    kinds, place = partial(samples.whole_numbers, norm=norm), trace.output.place
+    if isinstance(reason, NotAnIteration):
+        remedy = "build each step from matrix products (`@`) of X and its transpose, and from sums"
+        finding = Finding("not-an-iteration", "error", str(reason), remedy)
+        return _strays(trace, kinds, finding, reason.place)
+    if trace.direction < 0 and not trace.output.of_input:
+        message = f"the update at {place} does not depend on this step's gradient"
+        remedy = "check that the gradient reaches the matrix that is orthogonalised"
+        return Finding("no-effect", "error", message, remedy, place=place)
+    if failure := failing(trace, kinds, partial(where_taken, trace), probes.not_finite):
+        fault = f"the cause is not known, as {reason.doubt.why}"
+        remedy = "compare that line with the usual loop"
+        return _error("not-finite", fault, failure, remedy, reason.doubt.place)
+    if has_foreign(trace.output):
+        message = "one weight's update holds another weight's gradient"
+        finding = Finding("scrambled", "error", message, "keep each weight's arrays apart")
+        is_matrix = trace.output.shape == trace.input.shape == trace.given[-2:]
+        return _strays(trace, kinds, finding, place) if is_matrix else None
+    ops = {node.op for node in ancestors(trace.output)}
+    if "other" in ops:
+        uneven = trace._replace(others=1 / 100)
+        if failure := failing(uneven, kinds, partial(where_taken, uneven), probes.not_finite):
+            fault = f"{reason.doubt.why}, which may be 100 times smaller than the matrix"
+            remedy = "divide the matrix by its own norm, on every call"
+            return _error("normalisation", fault, failure, remedy, reason.doubt.place)
+    is_rearranged = bool(ops & {"permute", "stack"}) and trace.output.shape == trace.given
+    return wrong_way(trace, None) if trace.direction < 0 or is_rearranged else None
+
+
+def _strays(
+    trace: Trace, kinds: Callable[[Shape], samples.Samples], finding: Finding, place: Place
+) -> Finding | None:
+    """The finding, with an input whose result has other singular vectors, if there is one."""
 
     def strays(matrices: Array, results: Array) -> Array:
         """An iteration on singular values takes P X Q to P f(X) Q, for rotations P and Q."""
@@ -92,21 +112,13 @@ def not_followed(
         stray = spectral_norms(results - left * along[..., None, :] @ right)
         return np.where(np.isfinite(stray), stray - 0.1 * spectral_norms(results), matrices.any())
 
-    if (failure := failing(trace, kinds, run, strays)) is None:
+    if (failure := failing(trace, kinds, partial(where_taken, trace), strays)) is None:
         return None
     outcome = "other singular vectors than its own"
     if failure.result.shape != failure.matrix.shape:
         outcome = f"the shape {shape_text(failure.result.shape)}"
-    shown = f"{_sentence(failure.example.description)} ends with {outcome}"
-    if not isinstance(reason, NotAnIteration):
-        message = f"one weight's update holds another weight's gradient. {shown}"
-        remedy = "keep each weight's momentum and result apart"
-        return Finding("scrambled", "error", message, remedy, None, None, failure.example)
-    message = f"{reason}. {shown}"
-    remedy = "build each step from matrix products (`@`) of X and its transpose, and from sums"
-    return Finding(
-        "not-an-iteration", "error", message, remedy, None, reason.place, failure.example
-    )
+    message = f"{finding.message}. {_sentence(failure.example.description)} ends with {outcome}"
+    return replace(finding, message=message, place=place, example=failure.example)
 
 
 def gets_through(calls: Sequence[Iteration]) -> Finding | None:
@@ -177,7 +189,7 @@ def past_guards(trace: Trace) -> Finding | None:
 
 
 def _is_huge(_: Array, results: Array) -> Array:
-    return spectral_norms(results) - _HOPELESS_NORM
+    return spectral_norms(results) - _HUGE_NORM
 
 
 def _cause(culprit: Node, trace: Trace, matrix: Array) -> tuple[str, str]:
@@ -231,10 +243,14 @@ def narrow_norms(norms: tuple[float, float], call: Iteration) -> Iterator[Findin
     place, shape = call.normalised_at, call.trace.given
     if norms[0] > _USUAL_NORMS[0]:
         message = f"a gradient whose norm is below {norms[0]:g} is shrunk instead of normalised"
-        severity: Severity = "error" if norms[0] > _HOPELESS_NORM else "warning"
-        example = probes.example(np.ones((1, 1)), "fp32", "") if severity == "error" else None
+        matrix = cast(np.full(call.trace.input.shape, _SMALL_NORM / sqrt(prod(shape))), "fp32")
+        is_hopeless = spectral_norms(starts(call, matrix)).max() < (call.greatest or 1) / 20
+        severity: Severity = "error" if is_hopeless else "warning"
+        example = probes.example(matrix.reshape(shape), "fp32", "with all entries equal")
         remedy = "use an eps of 1e-7 or less, in float32 or bfloat16"
-        yield Finding("norms", severity, message, remedy, None, place, example)
+        yield Finding(
+            "norms", severity, message, remedy, None, place, example if is_hopeless else None
+        )
     if norms[1] < _USUAL_NORMS[1]:
         message = f"a gradient whose norm is {10 * norms[1]:g} overflows, and the result is 0"
         matrix = cast(np.full(shape, 10 * norms[1] / sqrt(prod(shape))), "fp32")

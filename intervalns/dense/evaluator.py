@@ -226,6 +226,7 @@ def _values(trace: Trace, matrices: Array, target: Node) -> Iterator[tuple[Node,
                 if device == trace.device:
                     operands[-2:] = [_shortened(factor, format) for factor in operands[-2:]]
             result = matrices if node.op == "input" else _node(node, operands)
+            result = result * trace.others if node.op == "other" else result
         padded = -1, *[1] * (rank - len(node.shape)), *node.shape
         values[node] = cast(result, node.dtype, trace.flushes).reshape(padded)
         yield node, values[node]

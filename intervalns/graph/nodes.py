@@ -104,6 +104,8 @@ class Trace(NamedTuple):
     """A line with a product that never reaches the output."""
     device: Device | None = None
     """Whose shortcuts are taken when the graph is run."""
+    others: float = 1
+    """When the graph is run, each `other` is the input times this."""
     guards: tuple[Guard, ...] = ()
     """It describes the call only on inputs that give these answers."""
     otherwise: tuple["Trace", ...] = ()

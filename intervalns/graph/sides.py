@@ -66,7 +66,9 @@ def types(nodes: list[Node]) -> dict[Node, Type]:
         operands = [known[operand] for operand in node.operands]
         doubts = (each for each in operands if isinstance(each, Untyped) and not each.is_fault)
         doubt = min(doubts, key=lambda each: each.node.op != "other", default=None)
-        known[node] = doubt or _type(node, operands)
+        is_fixed = doubt and not doubt.node.of_input  # such as a weight, which starts as zeros
+        faults = (each for each in operands if isinstance(each, Untyped) and each.is_fault)
+        known[node] = (next(faults, doubt) if is_fixed else doubt) or _type(node, operands)
     return known
 
 

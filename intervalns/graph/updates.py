@@ -39,7 +39,7 @@ def simplified(trace: Trace, made: Sequence[Node]) -> Trace:
     given = trace.input
     current = descendants([given], ancestors(trace.output, *made))
     made = [node for node in made if node in current]
-    every = ancestors(trace.output, *trace.tested, *made)
+    every = ancestors(given, trace.output, *trace.tested, *made)
     multiples = _multiples(given, every, current)
     products = [node for node in ancestors(trace.output) if node.op in PRODUCTS and node in current]
     [*_, last] = given, *(node for node in ancestors(*products) if node in multiples)
@@ -70,11 +70,12 @@ def _multiples(given: Node, every: list[Node], current: set[Node]) -> dict[Node,
     """Those that hold some of the input. Another weight's gradient must be in none."""
     foreign = descendants([node for node in every if node.op == "input" and node.value], every)
     found: dict[Node, _Multiple] = {}
+    zeros = _zeros(every)
     for node in every:
         is_like_input = prod(node.shape) == prod(given.shape) and node not in foreign
         if node is given or (is_like_input and node not in current and node.of_input):
             found[node] = _Multiple({node: Fraction(1)}, {})
-        elif node not in current and (is_like_input or not node.shape) and _is_zero(node):
+        elif node not in current and (is_like_input or not node.shape) and node in zeros:
             found[node] = _Multiple({}, {})
         elif is_like_input and node in current:
             with suppress(Unreadable):
@@ -84,12 +85,19 @@ def _multiples(given: Node, every: list[Node], current: set[Node]) -> dict[Node,
     return {node: multiple for node, multiple in found.items() if multiple.terms.get(given)}
 
 
-def _is_zero(node: Node) -> bool:
-    if node.op == "multiply":
-        return any(map(_is_zero, node.operands))
-    if node.op in ("cast", "reshape", "add", "subtract"):
-        return all(map(_is_zero, node.operands))
-    return node.op == "number" and not node.value
+def _zeros(every: list[Node]) -> set[Node]:
+    """Those that are 0 whatever the input."""
+    zeros = {node for node in every if node.op == "number" and not node.value}
+    for node in every:
+        are_zero = [each in zeros for each in node.operands]
+        is_linear = node.op in ("cast", "reshape", "transpose", "add", "subtract")
+        if (node.op == "multiply" and any(are_zero)) or (is_linear and all(are_zero)):
+            zeros.add(node)
+    return zeros
+
+
+def is_zero(node: Node) -> bool:
+    return node in _zeros(ancestors(node))
 
 
 def _multiple(node: Node, found: dict[Node, _Multiple], given: Node) -> _Multiple | None:
@@ -159,10 +167,14 @@ def in_corner(trace: Trace, rows: int, columns: int) -> Trace | None:
     for joined in ((m, n), (*batch, m)):
         sizes.setdefault(prod(joined), prod(sizes[size] for size in joined))
     new: dict[Node, Node] = {}
+    flattened = trace.given if trace.given != trace.input.shape else None
     for node in ancestors(trace.input, trace.output, *trace.tested):
-        if not sizes.keys() >= set(node.shape):
+        whole = trace.input.shape if node.shape == flattened else node.shape
+        has_axes = node.axes or node.op in ("transpose", *PRODUCTS)
+        uses_filter = has_axes and any(each.shape == flattened for each in node.operands)
+        if uses_filter or not sizes.keys() >= set(whole):
             return None
-        shape, operands = tuple(sizes[n] for n in node.shape), tuple(new[x] for x in node.operands)
+        shape, operands = tuple(sizes[n] for n in whole), tuple(new[x] for x in node.operands)
         was_whole = node.op == "reshape" and prod(node.shape) == prod(node.operands[0].shape)
         if was_whole and prod(shape) != prod(operands[0].shape):
             return None

@@ -119,6 +119,16 @@ def dot(at: Site, p: Tensor, q: Tensor) -> Tensor:
     return product(at, p, q)
 
 
+def vdot(at: Site, p: Tensor, q: Tensor, dtype: Dtype | None = None) -> Tensor:
+    """The sum of all the entries' products, which is rounded once."""
+    if p.shape != q.shape or p.dtype != q.dtype:
+        raise at.doubt("sums the products of arrays that differ in shape or dtype")
+    wide = {x: nodes.widened(x.read(), at.place) for x in (p, q)}
+    products = nodes.entrywise("multiply", wide[p], wide[q], wide[p].dtype, at.place)
+    total = nodes.reduce("sum", products, None, False, at.place)
+    return at.made(nodes.cast(total, dtype or p.dtype, at.place))
+
+
 def multi_dot(at: Site, arrays: object) -> Tensor:
     """Of three matrices, in the order that costs less."""
     match arrays:
@@ -142,6 +152,8 @@ def einsum(at: Site, equation: object, p: Tensor, q: Tensor) -> Tensor:
         raise at.doubt("sums in float16, term by term")
     inputs, _, output = str(equation).replace(" ", "").replace("...", ".").partition("->")
     left, _, right = inputs.partition(",")
+    if str(equation).endswith("->") and left == right and len(set(left) - {"."}) == len(p.shape):
+        return vdot(at, p, q)
     inner, other = set(left) - set(output), at.doubt("has an einsum that is not one matrix product")
     if len(inner) != 1 or not left[:-2] == right[:-2] == output[:-2] or len(output) < 2:
         raise other

@@ -6,7 +6,7 @@ from intervalns.graph import nodes
 from intervalns.graph.nodes import Dtype, Node, Shape, Shortcuts
 from intervalns.operations import arithmetic, layout, reductions, spellings
 from intervalns.operations.arithmetic import HALF
-from intervalns.operations.for_numpy import all_of_numpy, total, vdot
+from intervalns.operations.for_numpy import all_of_numpy, total
 from intervalns.operations.spellings import Name, spell, table
 from intervalns.operations.tensors import Framework, Scalar, Site, Tensor, Term
 
@@ -61,8 +61,8 @@ def dot_general(
     dtype: Dtype | None = None,
 ) -> Tensor:
     match dimension_numbers:
-        case ((0,), (0,)), ((), ()) if len(p.shape) == 1 and dtype in (None, p.dtype):
-            return vdot(at, p, q)
+        case ([*left], [*right]), ((), ()) if left == right and len(left) == len(p.shape):
+            return arithmetic.vdot(at, p, q, dtype)
         case (left, right), (left_batch, right_batch):
             one, other = _factor(at, p, left_batch, left), _factor(at, q, right_batch, right)
             flipped = at.made(nodes.transpose(other, at.place))

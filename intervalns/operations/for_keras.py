@@ -1,6 +1,7 @@
 """TensorFlow; and Keras, whose functions work on the arrays of whichever backend it is given."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 
 from intervalns.graph.nodes import Dtype, Shape
 from intervalns.operations import arithmetic, guards, layout, reductions
@@ -24,9 +25,17 @@ def norm(
 
 
 def rsqrt(at: Site, x: Tensor) -> Tensor:
-    if x.dtype == "fp16":
-        raise at.doubt("takes `rsqrt` in float16, which TensorFlow rounds in two ways")
+    if x.dtype in ("bf16", "fp16"):
+        raise at.doubt("takes `rsqrt` in 16 bits, which TensorFlow rounds in two ways")
     return arithmetic.power(at, x, -HALF)
+
+
+def l2_normalize(
+    at: Site, x: Tensor, axes: Shape | None = None, epsilon: Scalar = Fraction(1, 10**12)
+) -> Tensor:
+    squares = reductions.reduce(at, "sum", arithmetic.power(at, x, Fraction(2)), axes, keep=True)
+    factor = rsqrt(at, arithmetic.combine(at, "maximum", squares, epsilon))
+    return arithmetic.combine(at, "multiply", x, factor)
 
 
 def constant(at: Site, x: object, dtype: Dtype | None = None) -> Tensor:
@@ -79,6 +88,7 @@ _SPELLINGS = ARRAYS | table(
     spell(layout.unsqueeze, "tensorflow.expand_dims", "X, axis"),
     spell(layout.squeeze, "tensorflow.squeeze", "X, axis"),
     spell(layout.size, "tensorflow.shape", "X"),
+    spell(l2_normalize, "tensorflow.{math.l2_normalize,nn.l2_normalize}", "X, axis, epsilon"),
     spell(rsqrt, "tensorflow.math.rsqrt", "X"),
     spell(guards.where, "tensorflow.where", "CONDITION, X, Y"),
 )

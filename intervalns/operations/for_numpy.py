@@ -96,7 +96,7 @@ def all_of_numpy(lib: str, out: str = "") -> dict[str, Spelling]:
         spell(arithmetic.absolute, f"{lib}.absolute", "X"),
         spell(arithmetic.dot, f"{lib}.dot .dot", "P, Q"),
         spell(arithmetic.matrix_power, f"{lib}.linalg.matrix_power", "X, N"),
-        spell(vdot, f"{lib}.vdot", "P, Q"),
+        spell(arithmetic.vdot, f"{lib}.vdot", "P, Q"),
         spell(total, f"{lib}.sum .sum", "X, axis, dtype, *, keepdims"),
         spell(reductions.reduce, f"{lib}.amax", "X, axis, *, keepdims", op="max"),
         spell(reductions.trace, ".trace", "X"),
@@ -122,14 +122,6 @@ def total(
     if dtype in ("bf16", "fp16"):
         raise at.doubt(f"sums in {DTYPE_NAMES[dtype]}, term by term")
     return reductions.reduce(at, "sum", x, axes, keep, dtype)
-
-
-def vdot(at: Site, p: Tensor, q: Tensor) -> Tensor:
-    if p.shape != q.shape or p.dtype != q.dtype:
-        raise at.doubt("takes `vdot` of arrays that differ in shape or dtype")
-    wide = {x: layout.convert(at, x, arithmetic.promoted(x.dtype, "fp32")) for x in (p, q)}
-    products = arithmetic.combine(at, "multiply", wide[p], wide[q])
-    return layout.convert(at, reductions.reduce(at, "sum", products), p.dtype)
 
 
 def contiguous(at: Site, x: Tensor, dtype: Dtype | None = None) -> Tensor:

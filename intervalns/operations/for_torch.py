@@ -10,7 +10,7 @@ from intervalns.operations import arithmetic, guards, layout, reductions, spelli
 from intervalns.operations.arithmetic import HALF, common_dtype, result, rounded, unrounded
 from intervalns.operations.for_python import ARRAYS
 from intervalns.operations.spellings import DEVICE, Operand, dtype_named, spell, table
-from intervalns.operations.tensors import Framework, Site, Tensor, Term
+from intervalns.operations.tensors import Framework, Scalar, Site, Tensor, Term
 
 _VECTOR = 32
 """A CPU takes so many entries of 16 bits at a time, and any that are left over one by one."""
@@ -84,6 +84,19 @@ def lerp(at: Site, x: Tensor, y: Tensor, weight: Term) -> Tensor:
     gap = nodes.entrywise("subtract", y.read(), x.read(), wide, at.place)
     part = nodes.entrywise("multiply", unrounded(at, weight), gap, wide, at.place)
     return result(at, nodes.entrywise("add", x.read(), part, dtype, at.place, "by-position"), x, y)
+
+
+def add_entrywise(
+    at: Site, op: Literal["multiply", "divide"], x: Tensor, p: Tensor, q: Tensor, value: Scalar = 1
+) -> Tensor:
+    """`addcmul` and `addcdiv`, in float32 until the last rounding."""
+    dtype = common_dtype(at, x, p, q)
+    wide = arithmetic.promoted(dtype, "fp32")
+    scaled = nodes.entrywise(
+        "multiply", unrounded(at, value), rounded(at, p, dtype), wide, at.place
+    )
+    term = nodes.entrywise(op, scaled, second, wide, at.place)
+    return result(at, nodes.entrywise("add", x.read(), term, dtype, at.place, "by-position"), x)
 
 
 def addmm(
@@ -200,6 +213,8 @@ _SPELLINGS = ARRAYS | table(
     spell(scale_by_operator, "/", "X, Y", op="divide"),
     spell(power, "**", "X, EXPONENT"),
     spell(lerp, "torch.lerp .lerp .lerp_", "X, end, weight"),
+    spell(add_entrywise, "torch.addcmul .addcmul .addcmul_", "X, P, Q, *, value", op="multiply"),
+    spell(add_entrywise, "torch.addcdiv .addcdiv .addcdiv_", "X, P, Q, *, value", op="divide"),
     spell(maximum, "torch.maximum .maximum", "X, other"),
     spell(arithmetic.clamp, "torch.{clamp,clip} .{clamp,clip,clamp_,clip_}", "X, min, max"),
     spell(arithmetic.clamp, "torch.clamp_min .clamp_min .clamp_min_", "X, min"),

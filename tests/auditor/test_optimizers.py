@@ -19,6 +19,7 @@ def train(model, loader):
     for step, batch in zip(range(1000), loader):
 {}
 """
+COUNT = 'n = self.state[p].get("n", 0); self.state[p]["n"] = n + 1'
 BACKWARD = "model(batch).backward()"
 RATE = 'for group in opt.param_groups: group["lr"] = 0.02 * ({})'
 POLAR = "optax.stateless(lambda updates, _: jax.tree.map(ns, updates))"
@@ -128,3 +129,42 @@ def test_a_transformation_starts_from_its_own_state(script, power, factor, expec
 def test_a_call_that_is_not_reached_is_not_passed_over(script):
     caller = "def step(p):\n    for each in []:\n        p.add_(ns(p.grad))\n"
     assert outcome(audit(script(source() + caller))) == "undecided: calls"
+
+
+@pytest.mark.parametrize(
+    ("new", "expected"),
+    [
+        ("w - lr * ns(g)", "passed"),
+        ("w + lr * ns(g)", "sign-flip"),
+        ("(1 - lr * wd) * w + lr * ns(g)", "sign-flip"),
+        ("-lr * ns(g) - w", "undecided: result"),
+        ("w * ns(g)", "undecided: data"),
+    ],
+)
+@pytest.mark.parametrize("function", [JAX, source(start="G.float()")])
+def test_a_new_weight_that_is_returned(script, function, new, expected):
+    text = f"{function}def update(w, g, lr=0.02, wd=0.1):\n    return {new}\n"
+    assert outcome(audit(script(text))) == expected
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        ('p.data = p.data - group["lr"] * ns(m)', "passed"),
+        ('p.data = -group["lr"] * ns(m)', "undecided: result"),
+        (f"{UPDATE}\nbreak", "no-step"),
+        (f"{UPDATE}\nreturn", "no-step"),
+        (f"{COUNT}\np.sub_(min(1, n / 100) * ns(m))", "passed"),
+        (f"{COUNT}\np.sub_(min(0, n / 100) * ns(m))", "no-effect"),
+    ],
+)
+def test_every_weight_moves_from_where_it_was(script, lines, expected):
+    assert outcome(audit(script(optimizer(lines)))) == expected
+
+
+@pytest.mark.parametrize(("sign", "expected"), [("-", "passed"), ("+", "sign-flip")])
+@pytest.mark.parametrize("first", ["torch.zeros(20, 10)", "0.1 * torch.randn(20, 10)"])
+@pytest.mark.parametrize("heading", ["def fit(A, Y):", "A, Y = data()\nif True:"])
+def test_a_gradient_that_is_written_out(script, heading, first, sign, expected):
+    loop = f"for t in range(99):\n        g = A.T @ (A @ W - Y)\n        W {sign}= 0.1 * ns(g)\n"
+    assert outcome(audit(script(f"{source()}{heading}\n    W = {first}\n    {loop}"))) == expected

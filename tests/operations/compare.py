@@ -48,6 +48,8 @@ NEAR = {
     "matrix_power",
     "vdot",
     "rsqrt",
+    "add_entrywise",
+    "l2_normalize",
     "multi_dot",
 }
 """In float32 and float64 these may differ in the last bits, by a library's root or a fused sum."""

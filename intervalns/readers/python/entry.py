@@ -7,6 +7,7 @@ from typing import NamedTuple
 from intervalns import operations
 from intervalns.graph.iteration import iteration_of
 from intervalns.graph.nodes import Answer, Dtype, Shape, Trace
+from intervalns.graph.updates import is_zero
 from intervalns.model.doubts import Doubt, Refuses, Skips, Unreadable, unreadable
 from intervalns.model.errors import IntervalnsError
 from intervalns.model.messages import count
@@ -14,7 +15,7 @@ from intervalns.readers import paths
 from intervalns.readers.python import transformations
 from intervalns.readers.python.observer import Plan
 from intervalns.readers.python.outline import Part
-from intervalns.readers.python.stand_ins import key_of, role_of
+from intervalns.readers.python.stand_ins import key_of, role_of, written_out_gradients
 from intervalns.readers.python.state import MAX_CHOICES
 from intervalns.readers.python.switches import DEVICES
 from intervalns.readers.python.tracer import Tracer
@@ -24,9 +25,10 @@ from intervalns.readers.python.walk import Start
 _PROBES: list[tuple[Shape, Dtype]] = [
     ((8, 64), "fp32"),
     ((8, 64), "bf16"),
-    ((3, 8, 16), "fp32"),
     ((48, 12), "fp32"),
     ((16, 16), "fp32"),
+    ((3, 8, 16), "fp32"),
+    ((4, 4, 4), "fp32"),
 ]
 
 Failure = Unreadable | Refuses | Skips
@@ -132,8 +134,11 @@ class StaticCode:
         groups = self._probe.tracer.seen.groups if isinstance(self._probe, _Probe) else 1
         for group in range(groups):
             code = self._varied(self.plan._replace(group=group)) if group else self
-            yield code
-            if isinstance(code._probe, _Probe) and code._probe.tracer.lasts and self.plan.frame:
+            tracer = code._probe.tracer if isinstance(code._probe, _Probe) else None
+            warms_up = code.probe and tracer and tracer.counts and is_zero(code.probe.output)
+            if not (warms_up and self.plan.frame):  # a warm-up may start with a rate of 0
+                yield code
+            if tracer and tracer.lasts and self.plan.frame:
                 yield (second := self._varied(code.plan._replace(when="second")))
                 if not isinstance(second._probe, _Probe) or second._probe.tracer.counts:
                     yield self._varied(code.plan._replace(when="late"))
@@ -146,12 +151,13 @@ class StaticCode:
         imported = self.plan.walk.outline.packages(self.plan.walk.state.way.backend)
         is_snippet = imported in ([], ["numpy"])
         packages = [*imported, *operations.FRAMEWORKS] if is_snippet else imported
-        plan, probes, failures = self.plan._replace(given=self._given()), [], list[Failure]()
+        plan, probes = self.plan._replace(given=self._given()), []
+        failures: dict[str, Failure] = {}
         for package in dict.fromkeys(packages):
             try:
                 probe = self._first_probe(plan._replace(package=package))
             except (Unreadable, Refuses, Skips) as failure:
-                failures.append(failure)
+                failures[package] = failure
                 continue
             if is_snippet or package in probe.applied:
                 return probe
@@ -162,7 +168,8 @@ class StaticCode:
             raise unreadable("framework", None, f"may be for {names}")
         if probes:
             return probes[0]
-        raise max(failures, key=_progress)
+        self.plan = plan._replace(package=max(failures, key=lambda x: _progress(failures[x])))
+        raise failures[self.plan.package]
 
     def _first_probe(self, plan: Plan) -> _Probe:
         failures: list[Failure] = []
@@ -177,6 +184,8 @@ class StaticCode:
     def _given(self) -> str | None:
         """The parameter that takes the gradient, unless the code takes that from a weight."""
         if (frame := self.plan.frame) is None or self._makes_transformation():
+            return None
+        if written_out_gradients(self.part) and self.part is not self.core:
             return None
         outline, counting = (
             self.plan.walk.outline,

@@ -178,7 +178,9 @@ def _method(state: State, owner: Value, name: str, call: Call) -> Value:
         case Instance(), "register_buffer", [str(key), value]:
             names.set_attribute(state, owner, key, value, at)
             return None
-        case Instance() as record, "_replace", []:
+        case Unknown(passed=True), "replace" | "_replace", [] if keywords:
+            return state.memory.new_record(keywords, at)
+        case Instance() as record, "replace" | "_replace", []:
             return state.memory.new_record(record.values() | keywords, at, record.of)
         case _, "add_argument", [*_, str(flag)]:
             key = str(keywords.get("dest", flag.lstrip("-").replace("-", "_")))

@@ -191,6 +191,8 @@ class Memory(Journal):
                 parts = [inside(value)]
             elif isinstance(value, Unknown):
                 parts = value.holds
+            elif isinstance(value, Instance) and not value.of.name:  # a plain record
+                parts = list(value.values().values())
             elif isinstance(value, tuple | dict):
                 parts = list(value.values()) if isinstance(value, dict) else value
             self.budget.spend(1 + len(parts) // 4)

@@ -13,7 +13,7 @@ from intervalns.operations.tensors import Tensor
 from intervalns.readers.python import arrays, operators
 from intervalns.readers.python.memory import entries_of, inside
 from intervalns.readers.python.outline import Part
-from intervalns.readers.python.stand_ins import StandIns, key_of
+from intervalns.readers.python.stand_ins import StandIns, key_of, role_of
 from intervalns.readers.python.state import (
     FAILURES,
     Call,
@@ -95,6 +95,8 @@ class Observer(Watcher):
             return self.count
         if node in self._walk.anchors:
             return self._steps(node, usual)
+        if role := self._walk.roles.replaced.get(node):
+            return self.stand_ins.value(role, "")
         self._values[node] = value = self._from_outside(node, usual())
         if isinstance(node, ast.expr) and (condition := self._walk.conditions.get(node)):
             with suppress(*FAILURES):
@@ -178,8 +180,14 @@ class Observer(Watcher):
                     self.overwrites = array.storage.place
 
     def assigning(self, target: ast.expr, value: Value) -> None:
-        """The gradient may be replaced by its own result, for a base class to apply."""
+        """A new weight may be stored. So may a result in `grad`, for a base class to apply."""
         match target, value:
+            case ast.Attribute(attr=name), Tensor() if (
+                role_of(name) == "weight" and self.may_iterate
+            ):
+                weight, at = self.stand_ins.weights[0], self._state.at(target)
+                if (new := entries_of(value)) and new.of_input and self.stand_ins.has_weight(new):
+                    self._state.memory.write(weight.storage, new, at)
             case ast.Attribute(owner, "grad"), Tensor() | Unknown(of_matrix=True):
                 if self._state.value(owner) is self.stand_ins.weights[0]:
                     content = value.doubt if isinstance(value, Unknown) else value.read()

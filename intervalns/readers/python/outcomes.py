@@ -32,10 +32,11 @@ def outcome(seen: Observer, result: Value, kept: list[Value], is_optax: bool) ->
     weight, zero = stand_ins.weights[0], stand_ins.zeros[0]
     is_moved = weight.storage.value is not zero
     if is_moved and (entries_of(weight) or plan.is_whole or not seen.matrix):
-        return trace._replace(output=weight.read(), direction=-1), True
+        change = zero if stand_ins.leaves_weight_out() else weight.read()
+        return trace._replace(output=change, direction=-1), True
     results = [*within((result, *stand_ins.new_weights(), *_named_weights(seen)))]
     if output := _returned(results, stand_ins):
-        is_moved = zero in ancestors(output)
+        is_moved = stand_ins.has_weight(output)
         direction = -1 if is_moved else _direction(plan, is_optax)
         return trace._replace(output=output, direction=direction), is_moved
     if stand_ins.iterates(left := stand_ins.gradients[0].read()):
@@ -63,7 +64,7 @@ def _returned(results: list[Value], stand_ins: StandIns) -> Node | None:
     arrays = [x.read() for x in results if isinstance(x, Tensor) and x not in stand_ins.weights]
     return max(
         (node for node in arrays if prod(node.shape) == prod(stand_ins.input.shape)),
-        key=lambda node: (stand_ins.iterates(node), stand_ins.zeros[0] in ancestors(node)),
+        key=lambda node: (stand_ins.iterates(node), stand_ins.has_weight(node)),
         default=None,
     )
 

@@ -232,7 +232,7 @@ class Outline:
             return True
         scales = sum(isinstance(node, ast.Mult) for node in self.with_helpers(nodes)) > 1
         hinted = scales or self.has(part.nodes, is_gram) or self.is_inverse_root(part)
-        return products > 1 and hinted
+        return (products > 1 and hinted) or ("multi_dot" in map(called, body))
 
     def is_evident(self, part: Part) -> bool:
         """Whether its name or its variables say that it is a Newton-Schulz iteration."""

@@ -46,7 +46,8 @@ def is_gram(node: ast.AST) -> bool:
         case ast.BinOp(left, ast.MatMult(), right):
             factors = [getattr(left, "right", left), right]
         case ast.Call(function, args, keywords):
-            factors = [getattr(function, "value", function), *args]
+            listed = (item for arg in args for item in getattr(arg, "elts", [arg]))
+            factors = [getattr(function, "value", function), *listed]
             names = [arg.id for arg in args if isinstance(arg, ast.Name)]
             flagged = any(str(keyword.arg).startswith("transpose_") for keyword in keywords)
             if len(set(names)) < len(names) and (flagged or called(node) == "einsum"):

@@ -15,6 +15,7 @@ from typing import Literal
 
 from intervalns import operations
 from intervalns.graph import nodes
+from intervalns.graph.constants import constant
 from intervalns.graph.nodes import PRODUCTS, Dtype, Node, Shape, ancestors
 from intervalns.model.doubts import Doubt, unreadable
 from intervalns.operations import layout
@@ -23,7 +24,7 @@ from intervalns.operations.tensors import Site, Tensor
 from intervalns.readers.python.memory import Memory
 from intervalns.readers.python.operators import as_key
 from intervalns.readers.python.outline import Outline, Part
-from intervalns.readers.python.signs import called, last_name
+from intervalns.readers.python.signs import called, is_gram, is_product, last_name
 from intervalns.readers.python.values import Dict, List, Value, WeightName, unknown
 from intervalns.readers.tables.budget import Budget
 
@@ -43,10 +44,12 @@ _NAMES: dict[Role, str] = {
     "rate": r"(?:\w+_)?(?:lr|learning_rate)(?:_\w+)?|eta|step_size|rate",
     "decay": r"(?:\w+_)?(?:beta_?\d?|b\d|decay|wd)",
     "gradient": r"gs?|\w*grad(?:ient)?s?|updates?|d_?w",
-    "weight": r"[pw]s?\d?|(?:\w+_)?(?:param(?:eter)?|weight|variable)s?|var|theta",
+    "weight": r"[pw]s?\d?|(?:\w+_)?(?:param(?:eter)?|weight|variable)s?|var|theta|kernel",
     "state": r"[mv]s?|m[ou]m?s?|\w*(?:buf|momenta|momentum|moment|vel|exp_avg|state|trace)\w*",
 }
 _RANDOM = {"randn", "rand", "normal", "standard_normal", "randn_like"}
+_MAKERS = {*_RANDOM, "zeros", "zeros_like", "empty", "uniform"}
+_PLAIN_GRADIENT = re.compile(r"(?i)g|grad\w*|d_?w")
 _KERAS_MAKERS = {"add_variable_from_reference", "add_optimizer_variables"}
 _GRADIENT = re.compile(r"(?<!no_)(?<!requires_)grad|backward|^chain$")
 _KEYS = re.compile(r"k|key|\w*name")
@@ -69,21 +72,41 @@ def key_of(node: ast.AST) -> str:
 
 def is_demo(part: Part) -> bool:
     """Whether it only tries the code out, on a matrix that is no gradient."""
-    has_gradient = any(map(takes_gradient, part.nodes))
+    has_gradient = any(map(takes_gradient, part.nodes)) or bool(written_out_gradients(part))
     return not has_gradient and (part.outer is None or bool(part.mentions & _RANDOM))
+
+
+def written_out_gradients(part: Part) -> list[ast.expr]:
+    """Such as the right side of `grad = X.T @ (X @ W - Y)`, where a weight is moved too."""
+    found = []
+    for name, values in part.assigned.items() if _moved_weights(part) else ():
+        for value in values if _PLAIN_GRADIENT.fullmatch(name) else ():
+            inner = list(ast.walk(value))
+            is_new = not any(role_of(last_name(each)) in ("gradient", "state") for each in inner)
+            if is_new and any(map(is_product, inner)) and not any(map(is_gram, inner)):
+                found.append(value)
+    return found
+
+
+def _moved_weights(part: Part) -> list[str]:
+    """The variables that are given a first value, and then another."""
+    again = (name for name, values in part.assigned.items() if values[1:])
+    return [name for name in again if role_of(name) == "weight"]
 
 
 class Roles:
     """`of` has the expressions that get a stand-in if their value is not known.
 
     `kinds` has those that are no array but hold some, as `params` and `state` may. `training` has
-    the sources of the loops that take a gradient on each turn.
+    the sources of the loops that take a gradient on each turn. The `replaced` expressions get their
+    stand-in whatever their value: a gradient that is written out, and a weight's first value.
     """
 
     def __init__(self, outline: Outline) -> None:
         self.of: dict[ast.AST, Role] = {}
         self.kinds: dict[ast.AST, Kind] = {}
         self.training = set[ast.AST]()
+        self.replaced: dict[ast.AST, Role] = {}
         self._states = {name for part in outline.parts.values() for name in _keras_states(part)}
         self._outline = outline
         self._named = {
@@ -95,9 +118,15 @@ class Roles:
             steps = {node for loop in anchors for node in outline.source.own(loop)}
             nodes = [node for node in part.nodes if node not in steps]
             loops = (node for node in nodes if isinstance(node, ast.For))
-            self.training |= {
-                x.iter for x in loops if any(map(takes_gradient, outline.source.own(x)))
-            }
+            gradients = [each for each in written_out_gradients(part) if each not in steps]
+            for loop in loops:
+                if any(takes_gradient(x) or x in gradients for x in outline.source.own(loop)):
+                    self.training.add(loop.iter)
+            self.replaced |= dict.fromkeys(gradients, "gradient")
+            for name in _moved_weights(part) if self.training.intersection(nodes) else ():
+                first = part.assigned[name][0]
+                if {called(each) for each in ast.walk(first)} & _MAKERS:
+                    self.replaced[first] = "weight"
             self._add(part, nodes)
             if anchors and is_demo(part):
                 self.of |= {node: "gradient" for node in nodes if called(node) in _RANDOM}
@@ -107,10 +136,11 @@ class Roles:
         weights = {
             key_of(node.value) for node in grads if not isinstance(node.value, ast.Subscript)
         }
+        changed = {node.target for node in nodes if isinstance(node, ast.AugAssign)}
         kinds = {ast.dump(node): kind for node, kind in _uses(nodes)}
         handed_on = {x: kind for node in nodes for x, kind in self._handed_on(node, part) if kind}
         for node in (node for node in nodes if isinstance(node, _NAMED)):
-            if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
+            if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del) and node not in changed:
                 continue
             name = key_of(node)
             kind = kinds.get(ast.dump(node)) if name in self._named[part] else None
@@ -121,6 +151,7 @@ class Roles:
             )
             if name in ("momentum", "mom", "mu") and not kind and _is_number(node, part):
                 role = "decay"
+            role = "weight" if (name, kind) == ("model", "tree") else role
             is_array = kind or not isinstance(node, ast.Call)
             if role and is_array and (name in weights or not _is_computed(node, part)):
                 self.of[node] = role
@@ -179,7 +210,7 @@ class StandIns:
 
     def __init__(self, site: Site, shape: Shape, dtype: Dtype, weights: int, other: bool) -> None:
         """With `other`, the settings take their other values."""
-        self._site, self._other = site, other
+        self._site, self._other, self._has_lone_weight = site, other, False
         self.input = nodes.argument(shape, dtype, site.place)
         self.gradients = [site.made(self.input)] * weights
         self._made: dict[tuple[object, ...], Value] = {}
@@ -192,12 +223,21 @@ class StandIns:
         return array
 
     def next_call(self) -> None:
-        self.input = replace(self.input)
+        self.input, self._has_lone_weight = replace(self.input), False
         others = (replace(self.input, value=Fraction(1)) for _ in self.weights[1:])
         self.gradients = [self._site.made(node) for node in (self.input, *others)]
         self._made = {key: value for key, value in self._made.items() if key[0] != "gradient"}
 
-    def value(self, role: Role, name: str, index: int = 0) -> Value:
+    def value(self, role: Role, name: str) -> Value:
+        self._has_lone_weight |= role == "weight"
+        return self._item(role, name, 0)
+
+    def leaves_weight_out(self) -> bool:
+        """Whether the code is given several weights, and leaves one as it was."""
+        unmoved = (each.storage.value is each.storage.first for each in self.weights)
+        return not self._has_lone_weight and any(unmoved)
+
+    def _item(self, role: Role, name: str, index: int) -> Value:
         match role:
             case "gradient" | "weight":
                 return (self.gradients if role == "gradient" else self.weights)[index]
@@ -211,7 +251,7 @@ class StandIns:
     def collection(self, role: Role, name: str, kind: Kind) -> Value:
         """With one item for each weight."""
         count = 1 if role == "groups" else len(self.weights)
-        items = tuple(self.value(role, name, index) for index in range(count))
+        items = tuple(self._item(role, name, index) for index in range(count))
         if name.startswith("named"):
             doubt = Doubt("run-time", self._site.place, "depends on a weight's name")
             items = tuple((WeightName(doubt, index=k), item) for k, item in enumerate(items))
@@ -238,13 +278,32 @@ class StandIns:
         of_input = nodes.descendants([self.input], ancestors(*outputs))
         return any(node.op in PRODUCTS for node in of_input)
 
+    def has_weight(self, node: Node) -> bool:
+        """Whether it comes of the weight, whose zero a sum takes before it is spread out."""
+        return self.zeros[0].operands[0] in ancestors(node)
+
+    def kept_share(self, output: Node) -> Fraction:
+        """How much of the old weight is in a new one. Raises `Unreadable` unless that is fixed."""
+        shares = {self.zeros[0].operands[0]: Fraction(1)}
+        for node in ancestors(output):
+            own = [shares.get(each, Fraction(0)) for each in node.operands]
+            if not any(own):
+                continue
+            if node.op in ("multiply", "divide"):
+                factor = constant(node.operands[bool(own[0])])
+                shares[node] = sum(own) * (factor if node.op == "multiply" else 1 / factor)
+            else:
+                shares[node] = own[0] - own[1] if node.op == "subtract" else sum(own, Fraction(0))
+        return shares.get(output, Fraction(0))
+
     def require_no_zeros(self, output: Node) -> None:
         """A stand-in's zeros may only be added to: its real entries would give other results."""
         every = ancestors(output)
-        of_weight = nodes.descendants(self.zeros[:1], every)
+        of_weight = nodes.descendants(self.zeros[0].operands, every)
+        zeros = {node for zero in self.zeros for node in (zero, *zero.operands)}
         for node in every:
             is_factor = node.op in ("multiply", "divide", *PRODUCTS) and node.of_input
-            scales = is_factor and not set(self.zeros).isdisjoint(node.operands)
+            scales = is_factor and not zeros.isdisjoint(node.operands)
             if scales or (node.axes and node in of_weight):
                 raise unreadable("data", node.place, "depends on the weights, or on a state")
 

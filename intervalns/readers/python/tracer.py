@@ -4,7 +4,7 @@ from math import prod
 from typing import Any
 
 from intervalns import operations
-from intervalns.graph.nodes import Answer, Dtype, Node, Shape, Trace
+from intervalns.graph.nodes import PRODUCTS, Answer, Dtype, Node, Shape, Trace
 from intervalns.graph.updates import simplified
 from intervalns.model.doubts import Doubt, Refuses, Skips, Unreadable, unreadable
 from intervalns.model.errors import InputError
@@ -14,7 +14,7 @@ from intervalns.readers.python import calls, interpreter, names
 from intervalns.readers.python.memory import Stop
 from intervalns.readers.python.observer import Observer, Plan
 from intervalns.readers.python.outcomes import outcome
-from intervalns.readers.python.stand_ins import StandIns, key_of
+from intervalns.readers.python.stand_ins import StandIns, key_of, role_of
 from intervalns.readers.python.state import (
     Call,
     Frame,
@@ -29,6 +29,7 @@ from intervalns.readers.python.values import (
     Scope,
     Value,
     Variable,
+    unknown,
 )
 from intervalns.readers.tables.budget import MAX_WORK, Budget
 
@@ -39,6 +40,7 @@ MAX_GUARDED_PATHS = 16
 
 _TRIED = 64 * 64
 """A larger matrix is not run, so its guards' other answers are not traced."""
+_LEAST_KEPT = 1 / 20
 _MANY_CALLS = 2**20
 
 
@@ -124,13 +126,21 @@ class Tracer:
         trace = simplified(trace._replace(guards=tuple(state.guards)), made)
         if trace.output.of_input:
             self.stand_ins.require_no_zeros(trace.output)
+            if self.updates and self.stand_ins.kept_share(trace.output) < _LEAST_KEPT:
+                raise unreadable("result", trace.output.place, "keeps little or none of the weight")
         elif not unusual and not any(node.of_input for node in made):
+            if not any(node.op in PRODUCTS for node in made):
+                raise Skips
             raise unreadable("form", trace.output.place, "gives a result that uses no gradient")
         return trace._replace(flushes=self._framework.flushes, device=DEVICES.get(state.way.device))
 
     def _prepared(self, frame: Frame) -> Keywords:
         """The call's arguments. An optimizer is made anew, so that its state is known."""
         self._state.contexts, arguments = frame.contexts, dict(frame.arguments)
+        for name, value in arguments.items():
+            is_wide = isinstance(value, Tensor) and value.dtype in ("fp32", "fp64")
+            if is_wide and role_of(name) in ("weight", "state"):  # it has the caller's own shape
+                arguments[name] = unknown(self._at, passed=True)
         name, old = next(iter(arguments.items()), ("", None))
         if isinstance(old, Instance) and old.made_with and self.plan.is_whole:
             new = calls.instantiate(self._state, old.of, Call(old.of, *old.made_with, self._at))

@@ -4,6 +4,7 @@ Each is a record with `init` and `update`. Of the library's, only the factor can
 or a clipped gradient is just another matrix, and the weights that decay start as zeros.
 """
 
+import ast
 from fractions import Fraction
 from functools import partial
 
@@ -23,6 +24,7 @@ from intervalns.readers.python.values import (
     is_passed,
     unknown,
 )
+from intervalns.readers.tables.budget import Budget
 
 MAKERS = {
     "GradientTransformation",
@@ -68,7 +70,7 @@ def call(state: State, name: str, call: Call) -> Value:
             return _made(state, stateless, times(1), at)
         case _, [factor] if name in SCALINGS:
             return _made(state, stateless, times(_factor(name, factor, keywords)), at)
-        case "no state" | "EmptyState", _:
+        case "no state", _:
             return ()
         case "times update", [factor, updates, old, *_]:
             return updates if factor == 1 else arrays.apply(state, "*", [updates, factor], at), old
@@ -89,17 +91,40 @@ def call(state: State, name: str, call: Call) -> Value:
             if not isinstance(part := _labelled(parts, label), Instance):  # such as Adam
                 return given(stateless if which == "init" else times(1), tree, *rest)
             return given(names.attribute(state, part, which, at), tree, *rest)
-        case "apply_updates", [weights, updates]:
-            return arrays.apply(state, "+", [weights, updates], at)
-        case "incremental_update", [new, old, Fraction() as share]:
-            terms = [arrays.apply(state, "*", x, at) for x in ([new, share], [old, 1 - share])]
-            return arrays.apply(state, "+", terms, at)
-        case "safe_increment" | "safe_int32_increment", [int(count)]:
-            return count + 1
-        case "tree_zeros_like" | "zeros_like", [tree]:
-            return arrays.apply(state, "jax.numpy.zeros_like", [tree], at)
+        case _, [] if name.endswith("State"):
+            return state.memory.new_record(keywords, at)
         case _ if name.endswith("_schedule"):
             return unknown(at, "takes the learning rate from a schedule", passed=True)
+    if keywords.keys() - {"dtype", "order"}:
+        raise Inexact
+    return _on_trees(state, name.removeprefix("tree_"), [*args, *keywords.values()], at)
+
+
+def _on_trees(state: State, name: str, args: list[Value], at: Place) -> Value:
+    """optax's arithmetic. One array stands for each tree."""
+
+    def apply(spelling: str, *operands: Value) -> Value:
+        return arrays.apply(state, spelling, operands, at)
+
+    match name, args:
+        case "apply_updates" | "add", [one, other]:
+            return apply("+", one, other)
+        case "scale" | "scalar_mul", [factor, tree]:
+            return apply("*", factor, tree)
+        case "add_scale" | "add_scalar_mul", [one, factor, other]:
+            return apply("+", one, apply("*", factor, other))
+        case "incremental_update", [new, old, Fraction() as share]:
+            return apply("+", apply("*", share, new), apply("*", 1 - share, old))
+        case "update_moment", [new, old, Fraction() as decay, 1]:
+            return _on_trees(state, "incremental_update", [new, old, 1 - decay], at)
+        case "bias_correction", [tree, Fraction() as decay, int(count)]:
+            return apply("/", tree, 1 - operators.arithmetic(ast.Pow, decay, count, Budget()))
+        case "safe_increment" | "safe_int32_increment", [int(count)]:
+            return count + 1
+        case "zeros_like", [tree] | [tree, None]:
+            return apply("jax.numpy.zeros_like", tree)
+        case "cast", [tree, dtype]:
+            return tree if dtype is None else apply(".astype", tree, dtype)
     raise Inexact
 
 

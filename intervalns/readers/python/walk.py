@@ -99,7 +99,8 @@ class Walk(TableFinder):
     def watched(self) -> set[ast.AST]:
         """The nodes that a tracer looks at."""
         parts = (part for each in self.conditions.values() for part in each.parts)
-        return {*self.anchors, *self.roles.of, *self.roles.training, *self.conditions, *parts}
+        roles = *self.roles.of, *self.roles.training, *self.roles.replaced
+        return {*self.anchors, *roles, *self.conditions, *parts}
 
     def _walk(self) -> None:
         interpreter.run_module(self.state)
