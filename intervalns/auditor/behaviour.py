@@ -31,6 +31,7 @@ _ORDINARY: list[tuple[Severity, int, Fraction]] = [
 ]
 """The squares sum to 1, so a matrix of so many rows has most singular values below this."""
 
+_COMPARE = "compare the rows shown with those that were meant"
 _NEAR_ONE = Fraction(68, 100)
 _HALF = Fraction(1, 2)
 _BOUNDED = -SAFE[1], SAFE[1]
@@ -92,7 +93,7 @@ class Behaviour:
             message += ": " + witness_text(witness, _BOUNDED).replace("\n", " ")
         remedy = remedies.lost_sign(self.profile) or self.margin
         if remedy == REDESIGN:
-            remedy = f"check the digits against their source, or {REDESIGN}"
+            remedy = f"{_COMPARE}, or {REDESIGN}"
         return Finding("diverges", "error", message, remedy, witness.sigma if witness else None)
 
     def _little_headroom(self) -> Iterator[Finding]:
@@ -231,7 +232,7 @@ def _does_not_orthogonalise(profile: Profile, bulk: Bound | Witness) -> Finding 
         f"it does not orthogonalise: singular values in {interval_text(outward((low, top)))} "
         f"end in {interval_text(outward(band.claim.band, 4))}, and should all come near 1"
     )
-    remedy = f"check the digits against their source, or use {_design(low, '0.32')}"
+    remedy = f"{_COMPARE}, or use {_design(low, '0.32')}"
     return Finding("no-effect", "error", message, remedy, band.min_at)
 
 

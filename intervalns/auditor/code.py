@@ -59,7 +59,7 @@ def _alone(code: Code, result: Audit, is_named: bool) -> Audit:
         return result
     if doubt.code == "training":
         fault = Finding("training", "error", doubt.why, doubt.remedy, place=doubt.place)
-        return replace(result, findings=(*result.findings, fault))
+        return replace(result, findings=(fault, *result.findings))
     if is_named:
         message = f"its callers are not covered, as {doubt.why}"
         note = Finding("callers", "note", message, place=doubt.place)

@@ -38,6 +38,11 @@ def l2_normalize(
     return arithmetic.combine(at, "multiply", x, factor)
 
 
+def divide_no_nan(at: Site, x: Tensor, y: Tensor) -> Tensor:
+    quotient = arithmetic.combine(at, "divide", x, y)
+    return quotient if guards.greater(at, y, 0) else layout.filled(at, quotient)
+
+
 def constant(at: Site, x: object, dtype: Dtype | None = None) -> Tensor:
     if isinstance(x, Tensor) and x.framework is at.framework and dtype not in (None, x.dtype):
         raise at.doubt("converts a tensor to another dtype, which needs `cast`")
@@ -89,6 +94,7 @@ _SPELLINGS = ARRAYS | table(
     spell(layout.squeeze, "tensorflow.squeeze", "X, axis"),
     spell(layout.size, "tensorflow.shape", "X"),
     spell(l2_normalize, "tensorflow.{math.l2_normalize,nn.l2_normalize}", "X, axis, epsilon"),
+    spell(divide_no_nan, "tensorflow.math.divide_no_nan", "X, Y"),
     spell(rsqrt, "tensorflow.math.rsqrt", "X"),
     spell(guards.where, "tensorflow.where", "CONDITION, X, Y"),
 )

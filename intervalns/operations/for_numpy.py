@@ -106,6 +106,7 @@ def all_of_numpy(lib: str, out: str = "") -> dict[str, Spelling]:
         spell(layout.convert, f"{lib}.asarray", "X, dtype"),
         spell(layout.convert, f"{lib}.{{copy,conj,conjugate}} .copy", "X", copy=True),
         spell(layout.convert, ".astype", "X, dtype, *, copy", copy=True),
+        spell(at_least_matrix, f"{lib}.atleast_2d", "X"),
         spell(layout.ravel, f"{lib}.ravel .ravel", "X"),
         spell(layout.same, f"{lib}.real real", "X"),
         spell(layout.swap_axes, f"{lib}.matrix_transpose mT", "X"),
@@ -126,6 +127,10 @@ def total(
 
 def contiguous(at: Site, x: Tensor, dtype: Dtype | None = None) -> Tensor:
     return layout.contiguous(at, layout.convert(at, x, dtype))
+
+
+def at_least_matrix(at: Site, x: Tensor) -> Tensor:
+    return x if len(x.shape) > 1 else layout.reshape(at, x, (1, -1))
 
 
 def svd(at: Site, x: Tensor, compute_uv: bool = True) -> Tensor:

@@ -92,9 +92,8 @@ def add_entrywise(
     """`addcmul` and `addcdiv`, in float32 until the last rounding."""
     dtype = common_dtype(at, x, p, q)
     wide = arithmetic.promoted(dtype, "fp32")
-    scaled = nodes.entrywise(
-        "multiply", unrounded(at, value), rounded(at, p, dtype), wide, at.place
-    )
+    first, second = rounded(at, p, dtype), rounded(at, q, dtype)
+    scaled = nodes.entrywise("multiply", unrounded(at, value), first, wide, at.place)
     term = nodes.entrywise(op, scaled, second, wide, at.place)
     return result(at, nodes.entrywise("add", x.read(), term, dtype, at.place, "by-position"), x)
 

@@ -100,6 +100,7 @@ BY_RULE = {
     **{rule: {"axes": ["0", "1", "-1"]} for rule in ("stack", "concatenate", "chunk", "split")},
     "unbind": {"axes": ["0", "1", "-1"]},
     "add_entrywise": {"x": ["g", "signed"], "q": ["other", "wide", "total"]},
+    "divide_no_nan": {"y": ["size"]},
     "einsum": {"p": ["signed"], "q": ["signed", "flipped", "other", "wide"]},
     "size": {"axes": ["0", "-1"]},
     "squeeze": {"x": ["g", "g[None]"], "axes": ["0", "(0,)", "None", "-1"]},

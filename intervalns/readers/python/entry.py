@@ -15,7 +15,12 @@ from intervalns.readers import paths
 from intervalns.readers.python import transformations
 from intervalns.readers.python.observer import Plan
 from intervalns.readers.python.outline import Part
-from intervalns.readers.python.stand_ins import key_of, role_of, written_out_gradients
+from intervalns.readers.python.stand_ins import (
+    key_of,
+    role_of,
+    takes_gradient,
+    written_out_gradients,
+)
 from intervalns.readers.python.state import MAX_CHOICES
 from intervalns.readers.python.switches import DEVICES
 from intervalns.readers.python.tracer import Tracer
@@ -198,6 +203,9 @@ class StaticCode:
             return None
         names = [name for name in frame.arguments if name not in counting]
         unknown = [name for name in names if type(frame.arguments[name]) is Unknown]
+        calls = (node for node in self.part.nodes if isinstance(node, ast.Call))
+        if any(map(takes_gradient, calls)) and "gradient" not in map(role_of, unknown):
+            return None
         likely = [name for role in ("gradient", None) for name in unknown if role_of(name) == role]
         return next((name for name in (*likely, *unknown, *names) if name != "closure"), None)
 

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from intervalns import operations
 from intervalns.graph.nodes import PRODUCTS, ancestors
-from intervalns.model.doubts import Doubt
+from intervalns.model.doubts import Doubt, Place
 from intervalns.operations.cells import UNSET
 from intervalns.operations.tensors import Tensor
 from intervalns.readers.python import (
@@ -23,6 +23,7 @@ from intervalns.readers.python.state import FAILURES, REST, Call, State
 from intervalns.readers.python.values import (
     Class,
     Dict,
+    Entries,
     Function,
     Inexact,
     Instance,
@@ -99,6 +100,10 @@ def _function(state: State, name: str, call: Call) -> Value:
             return unknown(at)
         case "keras.ops.maximum", [int(one), int(other)]:
             return max(one, other)
+        case "torch.cuda.is_available", [] if state.way.device == "cuda":
+            return True
+        case "mlx.core.eval" | "torch.cuda.synchronize", _:
+            return None
         case "keras.config.epsilon" | "keras.backend.epsilon", []:
             return Fraction(1, 10**7)
         case "jax.numpy.zeros", [_, kind] if "int" in name_of(kind):  # a count of calls
@@ -156,16 +161,14 @@ def _is_worked_on(value: Value) -> bool:
 def _method(state: State, owner: Value, name: str, call: Call) -> Value:
     _, args, keywords, at, _ = call
     match owner, name, args:
+        case Tensor() as variable, "assign" | "assign_add" | "assign_sub", [value]:
+            return _assign(state, name, variable, value, at)
         case Tensor(), _, _:
             return arrays.apply(state, f".{name}", [owner, *args], at, keywords)
         case Instance(), "assign" | "assign_add" | "assign_sub", [Tensor() as variable, value] if (
             state.way.backend
-        ):  # as a Keras optimizer changes a variable
-            if name != "assign":
-                value = arrays.apply(state, "+" if "add" in name else "-", [variable, value], at)
-            if isinstance(value, Tensor):
-                switches.site(state, variable.framework, at).overwrite(variable, value.read())
-                return None
+        ):
+            return _assign(state, name, variable, value, at)
         case Instance(), "_get_variable_index", [_] if state.way.backend:
             return 0
         case bool(), "all" | "any" | "item" | "float" | "to" | "astype", _:  # a guard's answer
@@ -227,13 +230,29 @@ def start_optimizer(state: State, instance: Instance, call: Call) -> None:
     for each in given[::-1] or [defaults]:
         groups.append(group := Dict(defaults.lines | each.lines, group=True))
         try:
-            settings: Value = operators.entries(defaults) | operators.entries(each)
+            own = operators.entries(each) if given else _open_switches(defaults, call.at)
+            settings: Value = operators.entries(defaults) | own
         except Inexact as error:
             settings = failed(call.at, error, [], [])
         state.memory.write(group, settings, call.at)
     listed = state.memory.new_list(groups, call.at)
     names.set_attribute(state, instance, "defaults", defaults, call.at)
     names.set_attribute(state, instance, "param_groups", listed, call.at)
+
+
+def _assign(state: State, how: str, variable: Tensor, value: Value, at: Place) -> Tensor:
+    """As Keras and TensorFlow change a variable."""
+    if how != "assign":
+        value = arrays.apply(state, "+" if how == "assign_add" else "-", [variable, value], at)
+    if not isinstance(value, Tensor):
+        raise Inexact(value)
+    return switches.site(state, variable.framework, at).overwrite(variable, value.read())
+
+
+def _open_switches(defaults: Dict, at: Place) -> Entries:
+    """Groups that come from outside are there to set a switch such as `use_muon`."""
+    off = (key for key, value in operators.entries(defaults).items() if value is False)
+    return {key: unknown(at) for key in off if re.search("muon|ortho", str(key))}
 
 
 def _unfollowed(state: State, method: Method, call: Call, error: Exception) -> Unknown:

@@ -182,9 +182,7 @@ class Observer(Watcher):
     def assigning(self, target: ast.expr, value: Value) -> None:
         """A new weight may be stored. So may a result in `grad`, for a base class to apply."""
         match target, value:
-            case ast.Attribute(attr=name), Tensor() if (
-                role_of(name) == "weight" and self.may_iterate
-            ):
+            case ast.Attribute(attr=name), Tensor() if role_of(name) == "weight":
                 weight, at = self.stand_ins.weights[0], self._state.at(target)
                 if (new := entries_of(value)) and new.of_input and self.stand_ins.has_weight(new):
                     self._state.memory.write(weight.storage, new, at)

@@ -223,7 +223,7 @@ class Outline:
         if uses_row(body, part.nodes) and products:
             return True
         if not folds and not carries(nodes[0]):
-            return False
+            return products > 2 and bool(_NAMED.search(part.name))  # it fails to carry its result
         if uses_row(body, part.nodes) and any(map(called, body)):  # it may call a kernel
             return True
         if called(getattr(nodes[0], "iter", part.node)) == "range" and any(map(is_step, body)):

@@ -45,7 +45,7 @@ _NAMES: dict[Role, str] = {
     "decay": r"(?:\w+_)?(?:beta_?\d?|b\d|decay|wd)",
     "gradient": r"gs?|\w*grad(?:ient)?s?|updates?|d_?w",
     "weight": r"[pw]s?\d?|(?:\w+_)?(?:param(?:eter)?|weight|variable)s?|var|theta|kernel",
-    "state": r"[mv]s?|m[ou]m?s?|\w*(?:buf|momenta|momentum|moment|vel|exp_avg|state|trace)\w*",
+    "state": r"[mv]s?|m[ou]m?s?|\w*(?:buf|momenta|momentum|moment|vel|exp_avg|state|trace|slot)\w*",
 }
 _RANDOM = {"randn", "rand", "normal", "standard_normal", "randn_like"}
 _MAKERS = {*_RANDOM, "zeros", "zeros_like", "empty", "uniform"}
