@@ -10,14 +10,13 @@ from intervalns.readers import paths
 from intervalns.readers.iterations import schedule_of_readings
 from intervalns.readers.rows import Found
 from intervalns.readers.schedules import ScheduleOptions, schedule_from, step_count
-from intervalns.results.audit import Audit, Finding, Subject
+from intervalns.results.audit import VERDICTS, Audit, Finding, Subject
 
 _WAY_ON = {
     "read": "run the function itself, with `run`",
     "traced": "run a function that is the iteration alone",
 }
 _CALLER_MAY_MEND = "sign-flip", "normalisation", "not-finite", "norms", "batch"
-_GRAVEST_FIRST = "failed", "undecided", "passed"
 
 
 def audit_file(found: Found, request: Request, naming: ScheduleOptions) -> Audit:
@@ -38,7 +37,7 @@ def audit_file(found: Found, request: Request, naming: ScheduleOptions) -> Audit
         for rounding in each.roundings:
             is_common = all(rounding in other.roundings for other in audits)
             roundings.append(rounding._replace(condition="" if is_common else condition))
-    shown = min(audits, key=lambda each: _GRAVEST_FIRST.index(each.verdict))
+    shown = min(audits, key=lambda each: VERDICTS.index(each.verdict))
     table = found.table.rows if found.table and shown.profile is None else ()
     rounded = tuple(
         {(x.floats.dtype, x.floats.kernel.name, x.condition): x for x in roundings}.values()

@@ -68,7 +68,7 @@ def audit_measured(
         doubt = untraced._replace(cause=cause, remedy=remedy)
         return Audit(None, tuple(runs.raised), subject=subject, doubt=doubt, table=rows)
     return replace(
-        result, findings=(*result.findings, *runs.raised, _untraced(untraced)), subject=subject
+        result, findings=(*result.findings, *runs.raised, untraced_note(untraced)), subject=subject
     )
 
 
@@ -77,11 +77,11 @@ def failed(code: LiveCode, undecided: Audit, doubt: Doubt, request: Request) -> 
     with suppress(Undecided):
         if lost := _RealCalls(code, request.sigma_max).not_finite():
             subject = Subject(code.name, code.origin, "measured")
-            return Audit(None, (lost, _untraced(doubt)), "iteration", subject=subject)
+            return Audit(None, (lost, untraced_note(doubt)), "iteration", subject=subject)
     return undecided
 
 
-def _untraced(doubt: Doubt) -> Finding:
+def untraced_note(doubt: Doubt) -> Finding:
     return Finding("untraced", "note", f"it could not be followed: {doubt.why}", place=doubt.place)
 
 

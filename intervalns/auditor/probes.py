@@ -18,6 +18,9 @@ Run = Callable[[Array, Dtype], Array | None]
 Judge = Callable[[Array, Array], Array]
 """How bad each result is, given the inputs too. Above 0 is a failure."""
 
+UNRELATED = 0.25
+"""Two matrices whose cosine is below this in size have nothing in common."""
+
 _SHORT = 4
 _REVERSED = 0.05
 """A singular value of this share of the largest, or more, is reversed if it ends below minus it."""

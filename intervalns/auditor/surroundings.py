@@ -35,8 +35,6 @@ from intervalns.results.audit import Example, Finding, Severity
 _USUAL_NORMS = 1e-4, 1e6
 _USUAL_ENTRIES = 10.0 ** np.array([0, 1, -1, 2, -2, -3])
 _SMALL_NORM, _HUGE_NORM = 0.01, 100
-_UNRELATED = 0.25
-"""Two matrices whose cosine is below this in size have nothing in common."""
 _FROBENIUS = "divide by the Frobenius norm plus a small eps, as in `X / (X.norm() + 1e-7)`"
 _IN_FLOAT32 = "normalise in float32, and cast to float16 afterwards"
 
@@ -275,14 +273,14 @@ def wrong_way(trace: Trace, place: Place | None) -> Finding | None:
     def normal(_: Shape) -> samples.Samples:
         return samples.normal(trace.input.shape)
 
-    if (failure := failing(trace, normal, cosines, lambda _, x: _UNRELATED - x)) is None:
+    if (failure := failing(trace, normal, cosines, lambda _, x: probes.UNRELATED - x)) is None:
         return None
     start = _sentence(failure.example.description)
     place = place or trace.output.place
     if not evaluate(trace, failure.matrix).any():
         code, message = "no-effect", f"{start} ends with only zeros, at {place}"
         remedy = "check the factors that the matrix is multiplied by"
-    elif failure.result.min() < -_UNRELATED:
+    elif failure.result.min() < -probes.UNRELATED:
         what = "moves the weights up the gradient" if trace.direction < 0 else "ends reversed"
         code, message = "sign-flip", f"the result at {place} has the wrong sign. {start} {what}"
         remedy = "change one sign between the gradient and that line"

@@ -13,11 +13,11 @@ _STATUS = {"passed": 0, "failed": 1, "undecided": 3}
 
 
 @click.command(cls=options.Command)
-@click.argument("file", required=False, metavar="[FILE[:NAME]]")
+@click.argument("given", nargs=-1, metavar="[FILE[:NAME]] [-- ARGUMENTS]")
 @click.option(
     "--run",
-    metavar="FILE.py:FUNCTION",
-    help="Import and run this function instead; or module:function.",
+    metavar="FILE.py[:FUNCTION]",
+    help="Run this script until its optimizer steps. Or run this function, or module:function.",
 )
 @options.schedule
 @click.option("--sigma-min", metavar="X", help="The least singular value.  [default: 1e-3]")
@@ -43,7 +43,7 @@ _STATUS = {"passed": 0, "failed": 1, "undecided": 3}
 @click.option("-v", "--verbose", is_flag=True, help="Show every figure, and programs to reproduce.")
 @options.folder
 @options.as_json
-def command(file: str | None, verbose: bool, as_json: bool, **asked: Any) -> int:
+def command(given: tuple[str, ...], verbose: bool, as_json: bool, **asked: Any) -> int:
     """Say whether your Newton-Schulz code is safe, and what to fix.
 
     FILE is a Python file, a notebook, or a file with a table. It is read, and never run. NAME picks
@@ -60,6 +60,11 @@ def command(file: str | None, verbose: bool, as_json: bool, **asked: Any) -> int
     from intervalns.gate import paths
     from intervalns.render.audit import fields, report
 
+    if str(asked["run"]).endswith(".py"):
+        asked["args"], given = given, ()
+    if len(given) > 1:
+        raise InputError("give one file. Arguments after -- are for a script, with `run`")
+    file = given[0] if given else None
     if file is not None and asked["schedule"] is not None:
         raise InputError("give the file once: either as FILE or with `schedule`")
     asked["schedule"] = asked["schedule"] if file is None else file

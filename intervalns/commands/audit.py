@@ -1,5 +1,6 @@
 """`audit`: is this iteration, or this table, safe?"""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Literal, Unpack, get_args
@@ -10,21 +11,24 @@ from intervalns.graph.nodes import Device, Shape
 from intervalns.model.doubts import Unreadable
 from intervalns.model.errors import InputError
 from intervalns.model.exact import Number, exact
-from intervalns.model.files import PathLike
+from intervalns.model.files import PathLike, split_name
 from intervalns.model.flops import read_sizes
 from intervalns.model.schedule import Schedule
 from intervalns.readers import options
 from intervalns.readers.rows import Found
-from intervalns.readers.schedules import ScheduleOptions, Source, find, schedule_from
+from intervalns.readers.schedules import ScheduleOptions, Source, find, is_live, schedule_from
 from intervalns.results.audit import SEVERITIES, Audit, Subject
 
 Function = Callable[..., Any]
 
 
 def audit(
-    schedule: Source | Function = None,
+    schedule: Any = None,
     *,
-    run: Function | str | None = None,
+    run: Function | PathLike | None = None,
+    args: Sequence[str] = (),
+    model: Any = None,
+    params: Any = None,
     sigma_min: Number = options.DEFAULT_SIGMA_MIN,
     sigma_max: Number | None = None,
     delta: Number | None = None,
@@ -35,11 +39,14 @@ def audit(
     output: PathLike | None = None,
     **naming: Unpack[ScheduleOptions],
 ) -> Audit:
-    """Find what is unsafe in a function, in a file's iteration, or in a table.
+    """Find what is unsafe in an optimizer, a function, a file's iteration, or a table.
 
     A file is read, and never run. A function is run: pass it first, or as `run`, which also takes
     "FILE.py:FUNCTION" or "module:function". Beside `run`, `schedule` or `coeffs` is the table to
     compare it with, should it not be traceable.
+
+    An optimizer is stepped on copies. For torch's, `model` names the parameters; optax's needs its
+    `params`. With `run="FILE.py"`, that script runs with `args` until it is about to step.
 
     `sigma_max` is by default what the code's normalisation allows, or 1 for a table. With `delta`,
     an output farther than that from 1 is an error. With `strict`, a warning fails the audit too.
@@ -54,19 +61,46 @@ def audit(
         _device(device),
     )
     strict = options.flag(strict, "strict")
-    if callable(schedule):
+    if is_live(schedule):
         if run is not None:
-            raise InputError("give the function once: either first or as `run`")
+            raise InputError("give it once: either first or as `run`")
         schedule, run = None, schedule
+    run = os.fspath(run) if isinstance(run, os.PathLike) else run
+    is_script = isinstance(run, str) and not split_name(run)[1] and run.endswith(".py")
+    is_optimizer = is_live(run) and not callable(run)
+    if (args and not is_script) or not (is_optimizer or model is params is None):
+        raise InputError("arguments are for a script, and `model` and `params` for an optimizer")
     if run is None:
         result = _without_running(schedule, request, naming)
+    elif is_script or is_optimizer:
+        if schedule is not None or shape or any(each is not None for each in naming.values()):
+            raise InputError("an optimizer has its own rows, steps and shapes: leave those out")
+        result = _optimizers(run, args, model, params, request)
     else:
         from intervalns.auditor.live import audit_live
 
         result = audit_live(run, schedule, request, naming)
     findings = sorted(result.findings, key=lambda finding: SEVERITIES.index(finding.severity))
     save(result.certificates(), output, [schedule, kernel, run])
-    return replace(result, findings=tuple(findings), strict=strict)
+    return _Printed(**vars(replace(result, findings=tuple(findings), strict=strict)))
+
+
+class _Printed(Audit):
+    def __repr__(self) -> str:
+        from intervalns.render.audit import report
+
+        return report(self, [])
+
+
+def _optimizers(run: Any, args: Sequence[str], model: Any, params: Any, request: Request) -> Audit:
+    from intervalns.auditor.optimizer import audit_kinds, audit_script
+    from intervalns.readers.live.optimizers import kinds_of
+
+    if isinstance(args, str):
+        raise InputError("`args` must be a list, with one item for each argument")
+    if isinstance(run, str):
+        return audit_script(run, [*map(str, args)], request)
+    return audit_kinds(kinds_of(run, model, params), request)
 
 
 def _shapes(shape: object) -> tuple[Shape, ...]:

@@ -231,7 +231,7 @@ def absolute(x: Node, at: Place) -> Node:
 
 def power(x: Node, exponent: Fraction | int, at: Place) -> Node:
     """Entry by entry: 1/2 is `sqrt`, -1/2 `rsqrt`, and -1 `reciprocal`."""
-    return Node("power", (x,), x.shape, x.dtype, at, Fraction(exponent))
+    return x if exponent == 1 else Node("power", (x,), x.shape, x.dtype, at, Fraction(exponent))
 
 
 def entrywise(

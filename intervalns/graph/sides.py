@@ -65,11 +65,15 @@ def types(nodes: list[Node]) -> dict[Node, Type]:
     for node in nodes:
         operands = [known[operand] for operand in node.operands]
         doubts = (each for each in operands if isinstance(each, Untyped) and not each.is_fault)
-        doubt = min(doubts, key=lambda each: each.node.op != "other", default=None)
+        doubt = min(doubts, key=_vagueness, default=None)
         is_fixed = doubt and not doubt.node.of_input  # such as a weight, which starts as zeros
         faults = (each for each in operands if isinstance(each, Untyped) and each.is_fault)
         known[node] = (next(faults, doubt) if is_fixed else doubt) or _type(node, operands)
     return known
+
+
+def _vagueness(doubt: Untyped) -> tuple[bool, bool]:
+    return doubt.node.op != "other", not doubt.node.of_input
 
 
 def _type(node: Node, operands: list[Type]) -> Type:

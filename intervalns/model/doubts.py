@@ -1,5 +1,6 @@
 """Places in a user's code, and the record of why some code could not be followed."""
 
+import re
 from typing import Literal, NamedTuple
 
 from intervalns.model.errors import IntervalnsError, Undecided
@@ -13,7 +14,8 @@ class Place(NamedTuple):
     elsewhere: bool = False
 
     def __str__(self) -> str:
-        return f"line {self.line}" + (f" of {self.file}" if self.elsewhere else "")
+        file = re.sub(r".*site-packages[/\\]", "", self.file)
+        return f"line {self.line}" + (f" of {file}" if self.elsewhere else "")
 
 
 DoubtCode = Literal[

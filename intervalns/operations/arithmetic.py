@@ -129,11 +129,12 @@ def vdot(at: Site, p: Tensor, q: Tensor, dtype: Dtype | None = None) -> Tensor:
     return at.made(nodes.cast(total, dtype or p.dtype, at.place))
 
 
-def multi_dot(at: Site, arrays: object) -> Tensor:
+def multi_dot(at: Site, arrays: object, left_on_tie: bool = False) -> Tensor:
     """Of three matrices, in the order that costs less."""
     match arrays:
         case Tensor(shape=(m, n)) as p, Tensor(shape=(_, _)) as q, Tensor(shape=(k, j)) as r:
-            if m * k * (n + j) < n * j * (m + k):
+            left, right = m * k * (n + j), n * j * (m + k)
+            if left < right or (left == right and left_on_tie):
                 return product(at, product(at, p, q), r)
             return product(at, p, product(at, q, r))
     raise at.doubt("has a `multi_dot` that is not of three matrices")

@@ -187,6 +187,8 @@ def autocast(at: Site, name: str, x: Operand) -> Operand:
     """An argument, as autocast hands it to that spelling."""
     assert at.autocast
     (device, narrow), short = at.autocast, name.rpartition(".")[2]
+    if short == "multi_dot":
+        raise at.doubt("takes `multi_dot` under autocast")
     if not isinstance(x, Tensor) or x.framework is not TORCH or x.dtype == "fp64":
         return x
     if short in _AUTOCAST_PRODUCTS:
@@ -239,6 +241,7 @@ _SPELLINGS = ARRAYS | table(
         arithmetic.matrix_power, "torch.{matrix_power,linalg.matrix_power} .matrix_power", "X, n"
     ),
     spell(arithmetic.einsum, "torch.einsum", "EQUATION, P, Q"),
+    spell(arithmetic.multi_dot, "torch.linalg.multi_dot", "ARRAYS", left_on_tie=True),
     spell(linear, "torch.nn.functional.linear", "P, Q"),
     # Sums and norms
     spell(reductions.reduce, "torch.sum .sum", "X, dim, keepdim, *, dtype", op="sum"),
@@ -283,6 +286,7 @@ _SPELLINGS = ARRAYS | table(
     spell(layout.fresh, "torch.empty_like", "X, *, dtype", zeros=False),
     spell(layout.fresh, ".new_empty", "X, *size, dtype", zeros=False),
     spell(layout.ones, "torch.ones", "*size, dtype"),
+    spell(layout.ones, ".new_ones", "X, *size, dtype"),
     spell(layout.ones, "torch.ones_like", "X, *, dtype"),
     # Rearranging
     spell(layout.stack, "torch.stack", "ARRAYS, dim"),

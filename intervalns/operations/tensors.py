@@ -20,6 +20,8 @@ DTYPE_NAMES: dict[Dtype, str] = {
     "fp32": "float32",
     "fp64": "float64",
 }
+DEVICES: dict[str, Device] = {"cuda": "gpu", "cpu": "cpu", "mps": "gpu", "xla": "tpu"}
+"""By torch's names."""
 WIDTH: dict[Dtype, int] = {"bf16": 16, "fp16": 16, "fp32": 32, "fp64": 64}
 
 

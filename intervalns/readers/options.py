@@ -21,7 +21,7 @@ from intervalns.model.kernels import (
 from intervalns.model.messages import quote
 from intervalns.model.schedule import Schedule
 from intervalns.readers.rows import is_sequence
-from intervalns.readers.schedules import load_schedule
+from intervalns.readers.schedules import is_live, load_schedule
 
 DEFAULT_SIGMA_MIN = "1e-3"
 DEFAULT_KERNEL = "fused"
@@ -105,7 +105,7 @@ def read_kernel(kernel: KernelSource) -> NamedKernel | Schedule | None:
     if kernel is None or isinstance(kernel, NamedKernel | Schedule):
         return kernel
     is_path = isinstance(kernel, str | os.PathLike) and kernel not in KERNELS
-    if not (is_path and os.path.isfile(split_name(kernel)[0])):
+    if not (is_live(kernel) or (is_path and os.path.isfile(split_name(kernel)[0]))):
         return find_kernel(str(kernel))
     return load_schedule(kernel)
 

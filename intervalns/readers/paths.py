@@ -24,6 +24,9 @@ LARGE: tuple[Shape, ...] = (768, 3072), (50304, 8192)
 OTHER_RANKS: tuple[Shape, ...] = (3, 8, 16), (4, 4, 4), (16, 8, 3, 3), (24,)
 DTYPES: tuple[Dtype, ...] = "bf16", "fp32"
 
+MANY_CALLS = 2**20
+"""How many come before a late one."""
+
 _MAX_TRIES = 300
 _LARGEST = 2**31
 
@@ -47,6 +50,19 @@ class Reading:
     skipped: list[Input] = field(default_factory=list)
     doubt: Doubt | None = None
 
+    def add(self, given: Input, result: Trace | Unreadable | Refuses | Skips) -> None:
+        if isinstance(result, Trace):
+            try:
+                self.iterations.append(iteration_of(result))
+            except (NotAnIteration, Unreadable) as reason:
+                self.others.append((result, reason))
+        elif isinstance(result, Refuses):
+            self.refusals[given] = result
+        elif isinstance(result, Skips):
+            self.skipped.append(given)
+        else:
+            self.doubt = self.doubt or result.doubt
+
 
 @lru_cache(maxsize=128)
 def read(code: Code, shapes: tuple[Shape, ...] = (), ranks: bool = True) -> Reading:
@@ -62,27 +78,13 @@ def read(code: Code, shapes: tuple[Shape, ...] = (), ranks: bool = True) -> Read
     inputs += runs.other_sides(inputs)
     reading = Reading(code)
     for each in dict.fromkeys(inputs):
-        _add(reading, each, runs.run(each))
+        reading.add(each, runs.run(each))
     for (shape, dtype), result in runs.results.items():
         if isinstance(result, Trace) and len(shape) > 2 and (shape, dtype) not in inputs:
-            _add(unasked := Reading(code), (shape, dtype), result)
+            (unasked := Reading(code)).add((shape, dtype), result)
             reading.batches += unasked.iterations
     reading.doubt = reading.doubt or _nothing_taken(reading) or runs.uncovered(inputs)
     return reading
-
-
-def _add(reading: Reading, given: Input, result: Trace | Unreadable | Refuses | Skips) -> None:
-    if isinstance(result, Trace):
-        try:
-            reading.iterations.append(iteration_of(result))
-        except (NotAnIteration, Unreadable) as reason:
-            reading.others.append((result, reason))
-    elif isinstance(result, Refuses):
-        reading.refusals[given] = result
-    elif isinstance(result, Skips):
-        reading.skipped.append(given)
-    else:
-        reading.doubt = reading.doubt or result.doubt
 
 
 def _nothing_taken(reading: Reading) -> Doubt | None:

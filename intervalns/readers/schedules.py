@@ -14,7 +14,10 @@ from intervalns.readers.rows import Found, Table, read_rows, with_safety
 
 Rows = str | Iterable[Any]
 Source = Schedule | os.PathLike[str] | Rows | None
-"""A catalogue name, `FILE` or `FILE:NAME`, rows of odd coefficients, or a `Schedule`."""
+"""A catalogue name, `FILE` or `FILE:NAME`, rows of odd coefficients, or a `Schedule`.
+
+A function or an optimizer may stand for it too, and is then run.
+"""
 
 DEFAULT = "muon"
 DEFAULT_STEPS = 5
@@ -55,12 +58,22 @@ def find(
         raise InputError("give only one of `schedule`, `coeffs` and `poly`")
     if isinstance(schedule, Schedule):
         return schedule
+    if is_live(schedule):
+        from intervalns.readers.live.optimizers import schedule_of_live
+
+        return schedule_of_live(schedule, step_count(steps))
     if poly is not None:
         rows = read_rows(poly)
         return Found(Table(rows, len(rows), "polynomial"))
     if coeffs is None and (schedule is None or isinstance(schedule, str | os.PathLike)):
         return _named(DEFAULT if schedule is None else schedule, step_count(steps), callers)
     return Found(Table(read_rows(schedule if coeffs is None else coeffs)))
+
+
+def is_live(thing: object) -> bool:
+    """Whether it is a function, a torch optimizer or an optax transformation."""
+    is_transformation = getattr(thing, "_fields", None) == ("init", "update")
+    return callable(thing) or is_transformation or hasattr(thing, "param_groups")
 
 
 def step_count(steps: int | str | None) -> int | None:
@@ -113,7 +126,9 @@ def _named(name: str | os.PathLike[str], steps: int | None, callers: bool) -> Fo
 
 def several(sources: Iterable[Source] | Schedule | os.PathLike[str] | None) -> list[Source]:
     """One source, or any number of them."""
-    return [sources] if isinstance(sources, str | Schedule | os.PathLike) else list(sources or ())
+    if isinstance(sources, str | Schedule | os.PathLike) or is_live(sources):
+        return [sources]
+    return list(sources or ())
 
 
 def load_several(

@@ -8,7 +8,7 @@ from intervalns.model.exact import down, interval_text, outward, text
 from intervalns.model.messages import count, shape_text
 from intervalns.render import dense, words
 from intervalns.render.compare import PROFILE_KEYS, gap, profile_fields
-from intervalns.results.audit import Audit, Finding, Rounding
+from intervalns.results.audit import VERDICTS, Audit, Finding, Parameters, Rounding
 from intervalns.results.bound import Bound
 from intervalns.results.decision import Witness
 
@@ -24,7 +24,10 @@ def report(result: Audit, paths: list[str], verbose: bool = False) -> str:
     grave = [finding for finding in result.findings if finding.severity != "note"]
     notes = [finding for finding in result.findings if finding.severity == "note"]
     lines = [_verdict(result), *_opening(result, grave)]
-    facts = _facts(result) + (_rare_facts(result) if verbose else []) + words.written(paths)
+    if result.parameters:
+        lines += ["", *_parameter_lines(result.parameters)]
+    facts = _facts(result) if verbose or not result.parameters else []
+    facts += (_rare_facts(result) if verbose else []) + words.written(paths)
     if facts:
         lines += ["", *words.labelled(facts)]
     shown = grave[:1] if result.verdict != "undecided" else []
@@ -43,7 +46,9 @@ def _verdict(result: Audit) -> str:
     subject = result.subject
     if subject and result.verdict == "undecided":
         return f"UNDECIDED: {subject.name} could not be followed in full"
-    if subject and result.scope == "iteration":
+    if subject and result.parameters:
+        covered = f"the step of {subject.name} for each parameter, {_HOW[subject.how]}"
+    elif subject and result.scope == "iteration":
         but = " but not its callers" if subject.has_callers else ""
         covered = f"the whole iteration in {subject.name}{but}, {_HOW[subject.how]}"
     elif subject and subject.how == "measured":
@@ -75,6 +80,21 @@ def _wrap(line: str, indent: str) -> str:
         break_long_words=False,
         break_on_hyphens=False,
     )
+
+
+def _parameter_lines(kinds: tuple[Parameters, ...]) -> list[str]:
+    rows = [("verdict", "count", "such as", "shape", "taken as", "steps", "dtype", "band", "scale")]
+    for kind in sorted(kinds, key=lambda kind: (VERDICTS.index(kind.verdict), not kind.how)):
+        band = f"measured: least/greatest {kind.evenness:.2f}" if kind.evenness is not None else ""
+        if isinstance(kind.band, Bound):
+            band = interval_text(outward(kind.band.claim.band, 4))
+        scale = "varies" if kind.how == "traced" else ""
+        if kind.scale is not None:
+            scale = f"{kind.scale / kind.rate:.3g} x lr" if kind.rate else f"{kind.scale:.3g}"
+        taken = shape_text(kind.matrices) if kind.matrices else kind.how or "no iteration"
+        about = str(len(kind.names)), kind.names[0], shape_text(kind.shape) or "a number", taken
+        rows.append((kind.verdict, *about, str(kind.steps or ""), kind.dtype, band, scale))
+    return [f"  {line}" for line in words.columns(rows)]
 
 
 def _facts(result: Audit) -> words.Facts:
@@ -162,8 +182,15 @@ def fields(result: Audit, paths: list[str]) -> dict[str, object]:
         "code": subject and subject._asdict(),
         "rounded": [_rounding_fields(each) for each in result.roundings],
         "findings": [_finding_fields(finding) for finding in result.findings],
+        "parameters": [each for kind in result.parameters for each in _parameter_fields(kind)],
         "certificates": paths,
     }
+
+
+def _parameter_fields(kind: Parameters) -> list[dict[str, object]]:
+    shared = {key: value for key, value in kind._asdict().items() if key != "names"}
+    shared["band"] = kind.band.claim.band if isinstance(kind.band, Bound) else None
+    return [{"name": name, **shared} for name in kind.names]
 
 
 def _place_fields(place: Place | None) -> dict[str, object]:

@@ -14,6 +14,9 @@ from intervalns.results.profile import Profile
 
 Severity = Literal["error", "warning", "note"]
 SEVERITIES = get_args(Severity)
+AuditVerdict = Literal["failed", "undecided", "passed"]
+VERDICTS = get_args(AuditVerdict)
+"""The gravest first."""
 
 
 class Example(NamedTuple):
@@ -73,13 +76,34 @@ class Subject(NamedTuple):
     """Whether the file has callers of it that were not followed."""
 
 
+class Parameters(NamedTuple):
+    """Those that an optimizer treats alike. `how` is None if they get no iteration.
+
+    They are taken as `matrices` of that shape, and the steps run in `dtype`. The update is `scale`
+    times the steps' result, at the learning `rate`. If it is measured, `evenness` is its least
+    singular value over its greatest.
+    """
+
+    names: tuple[str, ...]
+    shape: tuple[int, ...]
+    dtype: str
+    verdict: AuditVerdict
+    how: Literal["traced", "measured", "not followed"] | None = None
+    matrices: tuple[int, ...] | None = None
+    steps: int | None = None
+    band: Bound | Witness | None = None
+    scale: float | None = None
+    rate: float | None = None
+    evenness: float | None = None
+
+
 @dataclass(frozen=True)
 class Audit:
     """The findings, gravest first, and the figures of the rows.
 
     `scope` says whether they cover a whole iteration or only its table. `profile` is None if no
     rows are known. If the code could not be followed, `doubt` says why, and `table` has any rows
-    that were read all the same.
+    that were read all the same. An optimizer's `parameters` are there by kind.
     """
 
     profile: Profile | None
@@ -90,6 +114,7 @@ class Audit:
     strict: bool = False
     doubt: Doubt | None = None
     table: tuple[Row, ...] = ()
+    parameters: tuple[Parameters, ...] = ()
 
     @property
     def reason(self) -> str:
@@ -97,7 +122,7 @@ class Audit:
         return "" if self.doubt is None else str(self.doubt)
 
     @property
-    def verdict(self) -> Literal["passed", "failed", "undecided"]:
+    def verdict(self) -> AuditVerdict:
         """It fails on an error and, if `strict`, on a warning."""
         failing = ("error", "warning") if self.strict else ("error",)
         if any(finding.severity in failing for finding in self.findings):

@@ -74,6 +74,8 @@ def test_a_weight_in_blocks(script, joined, expected):
         ([BACKWARD, "opt.zero_grad()", "opt.step()"], "training"),
         ([BACKWARD, "model.zero_grad()", "opt.step()"], "training"),
         ([RATE.format("1 - step / 500"), BACKWARD, "opt.step()"], "training"),
+        ([BACKWARD, "model.body.zero_grad()", "opt.step()"], "training"),
+        ([BACKWARD, "model.opt.zero_grad()", "opt.step()"], "undecided: calls"),
         ([BACKWARD, "adam.step()"], "undecided: calls"),
         ([BACKWARD, "for p in model.parameters(): p.grad *= -1", "opt.step()"], "undecided: calls"),
     ],
@@ -168,3 +170,26 @@ def test_every_weight_moves_from_where_it_was(script, lines, expected):
 def test_a_gradient_that_is_written_out(script, heading, first, sign, expected):
     loop = f"for t in range(99):\n        g = A.T @ (A @ W - Y)\n        W {sign}= 0.1 * ns(g)\n"
     assert outcome(audit(script(f"{source()}{heading}\n    W = {first}\n    {loop}"))) == expected
+
+
+@pytest.mark.parametrize(("horizon", "expected"), [(999, "passed"), (500, "training")])
+def test_a_schedulers_factor(script, horizon, expected):
+    loop = LOOP.format(f"        {BACKWARD}; opt.step()\n        scheduler.step()")
+    made = f"    scheduler = torch.optim.lr_scheduler.LambdaLR(opt, lambda n: 1 - n / {horizon})\n"
+    assert (
+        outcome(audit(script(optimizer() + loop.replace("    for", made + "    for")))) == expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("rate", "expected"),
+    [
+        ("1 - t / 99", "passed"),
+        ("t / 99", "passed"),
+        ("1 - t / 50", "sign-flip"),
+        ("0", "no-effect"),
+    ],
+)
+def test_a_rate_in_a_loop_with_no_optimizer(script, rate, expected):
+    loop = f"for t in range(100): loss(w).backward(); w.data -= ({rate}) * ns(w.grad)"
+    assert outcome(audit(script(f"{source()}def fit(w):\n    {loop}\n"))) == expected

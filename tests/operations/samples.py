@@ -112,6 +112,9 @@ BY_NAME = {
     "tensorflow.expand_dims": {"axes": ["0", "-1"]},
     ".norm": {"axes": ["None", "-1", "0", "(-2, -1)"]},
     ".transpose": {"axes": ["(1, 0)", "(0, 2, 1)", "(2, 1, 0)"]},
+    "torch.linalg.multi_dot": {
+        "arrays": ["[g, flipped, g * 0 + 3]", "[flipped, g, flipped * 0 + 3]"]
+    },
     "torch.device": {"x": ["'cpu'"]},
     ".type_as": {"targets": ["wide", "other"]},
     "torch.addmm": {"out": ["{product}"]},

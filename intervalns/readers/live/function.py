@@ -4,7 +4,7 @@ import linecache
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from math import prod
 from typing import Any, NamedTuple
 
@@ -92,7 +92,7 @@ class LiveCode:
     def run(self, matrix: Array, dtype: Dtype) -> Run:
         """The same call, which also takes a complex matrix, as complex64."""
         adapter = self._adapter
-        with self._users_code():
+        with guards.users_code(self._places):
             argument = adapter.from_numpy(matrix, dtype, self._device)
             before = adapter.to_numpy(argument)
             result = self._runner(argument)
@@ -105,7 +105,7 @@ class LiveCode:
     def _trace(self, shape: Shape, dtype: Dtype) -> Trace:
         adapter, matrix = self._adapter, _sample(shape)
         try:
-            with self._users_code():
+            with guards.users_code(self._places):
                 argument = adapter.from_numpy(matrix, dtype, self._device)
                 return adapter.trace(self._bound.function, argument, self._places)
         except Refuses as error:
@@ -118,7 +118,7 @@ class LiveCode:
         """It counts as refused only if a small matrix of the same proportions is."""
         adapter = self._adapter
         try:
-            with self._users_code():
+            with guards.users_code(self._places):
                 argument = adapter.blank(shape, dtype, self._device)
                 return adapter.trace(self._bound.function, argument, self._places)
         except (Refuses, Unreadable) as error:
@@ -126,16 +126,6 @@ class LiveCode:
             fault = error.doubt if isinstance(error, Unreadable) else error
             cause = f"{fault.cause}, for a matrix of {shape_text(shape)}"
             raise unreadable("operation", fault.place, cause) from error
-
-    @contextmanager
-    def _users_code(self) -> Iterator[None]:
-        with guards.calling():
-            try:
-                yield
-            except (Unreadable, Refuses):
-                raise
-            except (Exception, SystemExit) as error:
-                raise self._places.refusal(error) from error
 
     def _use(self, name: str, device: str) -> None:
         self.framework, self._device, self._adapter = name, device, frameworks.adapter(name)

@@ -6,13 +6,14 @@ import signal
 import sys
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from typing import NoReturn
 
 import numpy as np
 
-from intervalns.model.doubts import unreadable
+from intervalns.model.doubts import Refuses, Skips, Unreadable, unreadable
+from intervalns.readers.live.places import Places
 
 MAX_CPU_SECONDS = 30
 
@@ -40,15 +41,15 @@ def replaced(owner: object, name: str, value: object) -> Iterator[None]:
 
 
 @contextmanager
-def importing(script: str) -> Iterator[None]:
-    """A script has no arguments and no input, and what it prints goes to standard error."""
+def importing(script: str, args: Sequence[str] = ()) -> Iterator[None]:
+    """A script has no input, and what it prints goes to standard error."""
     sys.stdout.flush()
     output = os.dup(1)
     os.dup2(2, 1)
     try:
         with (
             redirect_stdout(sys.stderr),
-            replaced(sys, "argv", [script]),
+            replaced(sys, "argv", [script, *args]),
             replaced(sys, "stdin", _NoInput()),
         ):
             yield
@@ -59,8 +60,8 @@ def importing(script: str) -> Iterator[None]:
 
 
 @contextmanager
-def calling() -> Iterator[None]:
-    """A function is called many times, so what it prints or warns of is dropped."""
+def users_code(places: Places) -> Iterator[None]:
+    """It is called many times, so what it prints or warns of is dropped. It may raise `Refuses`."""
     with (
         redirect_stdout(io.StringIO()),
         replaced(sys, "stdin", _NoInput()),
@@ -68,7 +69,12 @@ def calling() -> Iterator[None]:
         np.errstate(all="ignore"),
         _time_limit(),
     ):
-        yield
+        try:
+            yield
+        except (Unreadable, Refuses, Skips):
+            raise
+        except (Exception, SystemExit) as error:
+            raise places.refusal(error) from error
 
 
 @contextmanager

@@ -66,17 +66,21 @@ def runner(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 def trace(function: Callable[[Any], Any], argument: Any, places: Places) -> Trace:
     record = Recording("jax", argument.shape, argument.dtype, places)
-    try:
-        with _numbers_as_written():
-            program = jax.make_jaxpr(lambda matrix: function(matrix))(argument)
-    except _NEEDS_VALUES as error:
-        raise recording.leaves_the_framework(places.of_error(error) or places.home) from error
-    match _Follower(record).run(program, [record.argument], None):
+    match Follower(record).run(program(function, places, argument), [record.argument], None):
         case [Doubt() as doubt]:
             raise Unreadable(doubt)
         case [Tensor() as output]:
             return record.trace(output)
     return record.trace(None)
+
+
+def program(function: Callable[..., Any], places: Places, *arguments: Any) -> Any:
+    """Its jaxpr."""
+    try:
+        with _numbers_as_written():
+            return jax.make_jaxpr(lambda *given: function(*given))(*arguments)
+    except _NEEDS_VALUES as error:
+        raise recording.leaves_the_framework(places.of_error(error) or places.home) from error
 
 
 def _numbers_as_written() -> AbstractContextManager[None]:
@@ -87,7 +91,7 @@ def _numbers_as_written() -> AbstractContextManager[None]:
     return guards.replaced(module, "const_fold_rules", {})
 
 
-class _Follower:
+class Follower:
     def __init__(self, record: Recording) -> None:
         self._record, self._count = record, 0
 
@@ -178,7 +182,9 @@ class _Follower:
         def operand(held: Held | Operand) -> Operand:
             if not isinstance(held, Constant):
                 return held
-            written = held.written.astype(np.float32) if held.written.itemsize < 4 else held.written
+            if (written := held.written).itemsize < 4:
+                wide = recording.without_repeats(written).astype(np.float32)
+                written = np.broadcast_to(wide, written.shape)
             return self._record.fixed(written, held.array.dtype, at)
 
         result = self._record.call(at, name, [*map(operand, args)], keywords)

@@ -8,16 +8,17 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from math import prod
 from typing import Any
 
 from intervalns.graph.nodes import Dtype, Node, Shape, Trace
 from intervalns.model.doubts import Doubt, Place, Unreadable, unreadable
+from intervalns.operations import layout
 from intervalns.operations.for_torch import TORCH
-from intervalns.operations.spellings import PLACEMENT, Operand, dtype_named
+from intervalns.operations.spellings import PLACEMENT, Operand, Result, dtype_named
 from intervalns.operations.tensors import DTYPE_NAMES, Storage, Tensor, View
-from intervalns.readers.live import recording
+from intervalns.readers.live import ranks, recording
 from intervalns.readers.live.places import Places
 from intervalns.readers.live.recording import Array, Recording
 
@@ -26,7 +27,8 @@ _dispatch: Any = importlib.import_module("torch.utils._python_dispatch")
 
 _TAKES_VALUES_OUT = {"numpy", "tolist", "data_ptr", "__array__", "__dlpack__"}
 _MAKERS = {"eye", "empty"}
-"""Followed even with no traced operand: the one keeps its multiples' digits, the other has none."""
+"""Followed even with no traced operand, to keep a multiple's digits, or as it has none."""
+_PRODUCTS = {"mm", "bmm", "addmm", "baddbmm"}
 _SPELLINGS = {"_unsafe_view": ".view", "linalg_vector_norm": "torch.linalg.vector_norm"}
 """The operations that the table has under another name."""
 
@@ -37,12 +39,12 @@ def from_numpy(matrix: Array, dtype: Dtype, device: str = "cpu") -> Any:
 
 
 def blank(shape: Shape, dtype: Dtype, device: str) -> Any:
-    with _fake_mode():
+    with fake_mode():
         return torch.empty(shape, dtype=getattr(torch, DTYPE_NAMES[dtype]), device=device)
 
 
 @cache
-def _fake_mode() -> Any:
+def fake_mode() -> Any:
     fakes = importlib.import_module("torch._subclasses.fake_tensor")
     return fakes.FakeTensorMode(allow_non_fake_inputs=True)
 
@@ -60,12 +62,16 @@ def runner(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 
 def trace(function: Callable[[Any], Any], argument: Any, places: Places) -> Trace:
-    operations = _Operations(argument, places)
-    with _eager(), _Exits(operations), operations:
-        result = function(argument)
+    operations = Operations(argument, places)
+    result = follow(operations, partial(function, argument))
     if not isinstance(result, torch.Tensor):
         raise recording.not_one_array(result)
     return operations.recording.trace(operations.traced(result, places.home))
+
+
+def follow(operations: "Operations", call: Callable[[], Any]) -> Any:
+    with _eager(), _Exits(operations), operations:
+        return call()
 
 
 @contextmanager
@@ -86,24 +92,56 @@ def _tensors(item: Any) -> list[Any]:
 
 def _address(real: Any) -> int:
     """The same for tensors that share their memory."""
-    return int(real.untyped_storage()._cdata)
+    return int(ranks.local(real).untyped_storage()._cdata)
+
+
+def _refuse_collective(func: Any, places: Places) -> None:
+    if "c10d" in func.namespace:
+        raise unreadable("operation", places.here(), "waits for other ranks")
+
+
+class GramCounter(_dispatch.TorchDispatchMode):  # type: ignore[misc]
+    """Counts the products of a matrix with its own transpose."""
+
+    grams = 0
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        _refuse_collective(func, Places(""))
+        if any(map(ranks.is_distributed, _tensors(args))):
+            return NotImplemented
+        if func.overloadpacket.__name__ in _PRODUCTS:
+            p, q = args[-2:]
+            self.grams += _address(p) == _address(q) and p.stride()[-2:] == q.stride()[:-3:-1]
+        return func(*args, **(kwargs or {}))
+
+
+def _method(foreach: str) -> Any:
+    """What such a function applies to each tensor."""
+    name = foreach.removeprefix("_foreach_")
+    return torch.linalg.vector_norm if name == "norm" else getattr(torch.Tensor, name, None)
 
 
 class _Exits(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
-    """The ways out of a tensor that are no operation."""
+    """The ways out of a tensor that are no operation; and `foreach`, which is taken one by one."""
 
-    def __init__(self, operations: "_Operations") -> None:
+    def __init__(self, operations: "Operations") -> None:
         super().__init__()
         self.operations = operations
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         record = self.operations.recording
-        if getattr(func, "__name__", "") in _TAKES_VALUES_OUT and self.operations.holds(args[0]):
+        name = getattr(func, "__name__", "")
+        if name in _TAKES_VALUES_OUT and self.operations.holds(args[0]):
             record.escape(recording.leaves_the_framework(record.places.here()))
+        if func == torch.Tensor.data.__set__ and self.operations.holds(args[0]):
+            return args[0].copy_(args[1])
+        if name.startswith("_foreach_") and (method := _method(name)):
+            columns = (x if isinstance(x, list | tuple) else [x] * len(args[0]) for x in args)
+            return [method(*row, **(kwargs or {})) for row in zip(*columns, strict=True)]
         return func(*args, **(kwargs or {}))
 
 
-class _Operations(_dispatch.TorchDispatchMode):  # type: ignore[misc]
+class Operations(_dispatch.TorchDispatchMode):  # type: ignore[misc]
     """Keeps, beside each real tensor that matters, the array of the table that stands for it."""
 
     def __init__(self, argument: Any, places: Places) -> None:
@@ -114,6 +152,8 @@ class _Operations(_dispatch.TorchDispatchMode):  # type: ignore[misc]
         self._storages: dict[int, Storage] = {}
         self._alive: list[Any] = []  # so that no id or address is used twice
         self._keep(argument, self.recording.argument)
+        self.products, self.on_local = 0, True
+        """How many products of traced tensors there were, and whether none was of DTensors."""
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -122,6 +162,20 @@ class _Operations(_dispatch.TorchDispatchMode):  # type: ignore[misc]
 
     def holds(self, real: Any) -> bool:
         return _address(real) in self._storages
+
+    def hold(self, real: Any, content: Node) -> None:
+        """Take a tensor to have these entries."""
+        site = self.recording.site(self.recording.places.home)
+        if array := self._arrays.get(id(real)):
+            site.overwrite(array, content)
+        else:
+            self._keep(real, site.made(content))
+
+    def hold_zeros(self, real: Any) -> Node:
+        site = self.recording.site(self.recording.places.home)
+        dtype = dtype_named(str(real.dtype)) or "fp64"
+        self.hold(real, zeros := layout.fresh(site, True, None, tuple(real.shape), dtype).read())
+        return zeros
 
     def traced(self, real: Any, at: Place) -> Tensor | None:
         """None if the tensor holds constants."""
@@ -136,8 +190,13 @@ class _Operations(_dispatch.TorchDispatchMode):  # type: ignore[misc]
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
-        if func.namespace == "prim":  # a fake tensor is asked for its device
+        if func.namespace in ("prim", "profiler"):  # a fake tensor is asked for its device
             return func(*args, **kwargs)
+        _refuse_collective(func, self.recording.places)
+        is_product = func.overloadpacket.__name__.removesuffix("_") in _PRODUCTS
+        if any(map(ranks.is_distributed, _tensors(args))):  # it comes back as local operations
+            self.on_local &= not is_product
+            return NotImplemented
         with self:  # in inference mode, an operation such as matmul arrives whole
             if (result := func.decompose(*args, **kwargs)) is not NotImplemented:
                 return result
@@ -145,16 +204,18 @@ class _Operations(_dispatch.TorchDispatchMode):  # type: ignore[misc]
         given = {**dict(zip((each.name for each in schema), args, strict=False)), **kwargs}
         held = [self._storages[_address(t)] for t in _tensors([*given.values()]) if self.holds(t)]
         is_large = prod(given.get("size") or [given.get("n", 1)] * 2) > recording.LARGE
-        if not (held or name in _MAKERS or torch.Tag.nondeterministic_seeded in func.tags):
+        is_made = name in _MAKERS or (is_large and name in ("zeros", "ones"))
+        if not (held or is_made or torch.Tag.nondeterministic_seeded in func.tags):
             with self._mode if is_large else nullcontext():
                 return func(*args, **kwargs)
         at = self.recording.places.here()
+        self.products += is_product
         if name == "_local_scalar_dense":
             self.recording.escape(recording.leaves_the_framework(at))
         try:
-            array: Tensor | Doubt = self._follow(func, at, args, kwargs)
+            followed: Result | Doubt = self._follow(func, at, args, kwargs)
         except Unreadable as error:
-            array = error.doubt
+            followed = error.doubt
         contents = (storage.value for storage in held)
         has_no_values = any(not isinstance(each, Node) or each.of_input for each in contents)
         with self._mode if has_no_values or is_large else nullcontext():
@@ -165,7 +226,8 @@ class _Operations(_dispatch.TorchDispatchMode):  # type: ignore[misc]
         if not outputs and result is not None:
             self.recording.escape(recording.leaves_the_framework(at))
         for position, real in enumerate(outputs):
-            is_meant = position == (1 if name == "_linalg_svd" else 0)
+            array = followed[position] if type(followed) is tuple else followed
+            is_meant = array is not followed or position == (1 if name == "_linalg_svd" else 0)
             if isinstance(array, Tensor) and is_meant and array.shape == tuple(real.shape):
                 self._keep(real, array)
             else:
@@ -173,7 +235,7 @@ class _Operations(_dispatch.TorchDispatchMode):  # type: ignore[misc]
                 self._give_up(real, array if isinstance(array, Doubt) else other, bool(targets), at)
         return targets[0] if len(targets) == 1 and result is not None else result
 
-    def _follow(self, func: Any, at: Place, args: Any, kwargs: dict[str, Any]) -> Tensor:
+    def _follow(self, func: Any, at: Place, args: Any, kwargs: dict[str, Any]) -> Result:
         name = func.overloadpacket.__name__
         if torch.Tag.inplace_view in func.tags:
             name = name.removesuffix("_")
@@ -185,10 +247,7 @@ class _Operations(_dispatch.TorchDispatchMode):  # type: ignore[misc]
             spelling = func.name()
         self.recording.precision = torch.get_float32_matmul_precision()
         keywords = {k: self._operand(v, at) for k, v in kwargs.items() if k not in PLACEMENT}
-        result = self.recording.call(at, spelling, [self._operand(x, at) for x in args], keywords)
-        if not isinstance(result, Tensor):
-            raise unreadable("operation", at, f"cuts an array up with {name}")
-        return result
+        return self.recording.call(at, spelling, [self._operand(x, at) for x in args], keywords)
 
     def _operand(self, value: Any, at: Place) -> Operand:
         if isinstance(value, list | tuple):

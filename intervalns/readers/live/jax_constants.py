@@ -1,16 +1,18 @@
 """The parts of a jaxpr that do not depend on the argument, which are worked out in numpy."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from intervalns.readers.live.recording import Array
+from intervalns.readers.live.recording import Array, without_repeats
 
 COPIES = {"copy", "copy_p", "stop_gradient", "sharding_constraint", "device_put", "name", "stage"}
-_MOVES = {*COPIES, "slice", "dynamic_slice", "gather", "squeeze", "reshape", "broadcast_in_dim"}
+_MOVES = {*COPIES, "slice", "dynamic_slice", "gather", "squeeze", "reshape"}
 _IN_NUMPY: dict[str, Callable[..., Any]] = {"add": np.add, "eq": np.equal, "lt": np.less}
 """JAX would compile each of these anew for every size."""
+_ENTRYWISE = {*_IN_NUMPY, "mul", "sub", "div", "neg", "integer_pow", "square", "sqrt", "select_n"}
 
 
 class Constant(NamedTuple):
@@ -28,11 +30,11 @@ class Constant(NamedTuple):
 
     @property
     def is_zero(self) -> bool:
-        return not self.array.any()
+        return not without_repeats(self.array).any()
 
     @property
     def is_uniform(self) -> bool:
-        return bool((_without_repeats(self.array) == self.array.flat[0]).all())
+        return bool((without_repeats(self.array) == self.array.flat[0]).all())
 
     @property
     def is_identity(self) -> bool:
@@ -46,13 +48,13 @@ def fold(equation: Any, operands: list[Constant]) -> Sequence[Constant]:
     """A primitive on constants."""
     name, params = equation.primitive.name, equation.params
     arrays = [each.array for each in operands]
-    if name == "convert_element_type":
-        result = arrays[0].astype(params["new_dtype"])
-        keeps_digits = arrays[0].dtype.kind == "f" and result.dtype.kind not in "biu"
-        return [Constant(result, arrays[0] if keeps_digits else result)]
-    if name in _IN_NUMPY:
-        result = _IN_NUMPY[name](*map(_without_repeats, arrays))
-        return [Constant.of(np.broadcast_to(result, equation.outvars[0].aval.shape))]
+    if name == "convert_element_type" or name in _ENTRYWISE:
+        compact = [Constant(*map(without_repeats, each)) for each in operands]
+        return [_spread(_entrywise(equation, compact), equation.outvars[0].aval.shape)]
+    if name == "broadcast_in_dim":
+        sizes = dict(zip(params["broadcast_dimensions"], arrays[0].shape, strict=True))
+        shape = [sizes.get(axis, 1) for axis in range(len(params["shape"]))]
+        return [_spread(Constant(*(x.reshape(shape) for x in operands[0])), params["shape"])]
     if name == "iota":
         counts = np.indices(params["shape"], params["dtype"], sparse=True)[params["dimension"]]
         return [Constant.of(np.broadcast_to(counts, params["shape"]))]
@@ -63,6 +65,16 @@ def fold(equation: Any, operands: list[Constant]) -> Sequence[Constant]:
     return [*map(Constant.of, result if equation.primitive.multiple_results else [result])]
 
 
-def _without_repeats(array: Array) -> Array:
-    """What a broadcast array was made from."""
-    return array[(*(slice(None if stride else 1) for stride in array.strides), ...)]
+def _entrywise(equation: Any, operands: list[Constant]) -> Constant:
+    name, arrays = equation.primitive.name, np.broadcast_arrays(*(each.array for each in operands))
+    if name == "convert_element_type":
+        result = arrays[0].astype(equation.params["new_dtype"])
+        keeps_digits = arrays[0].dtype.kind == "f" and result.dtype.kind not in "biu"
+        return Constant(result, arrays[0] if keeps_digits else result)
+    function = _IN_NUMPY.get(name) or partial(equation.primitive.bind, **equation.params)
+    return Constant.of(function(*arrays))
+
+
+def _spread(constant: Constant, shape: tuple[int, ...]) -> Constant:
+    """It takes no more memory."""
+    return Constant(*(np.broadcast_to(each, shape) for each in constant))

@@ -21,15 +21,17 @@ _LONGEST_MESSAGE = 200
 class Places:
     """`home` is where the function starts. `products` has the places of its matrix products."""
 
-    def __init__(self, file: str, line: int = 0) -> None:
-        self.home = Place(shortest(file), line)
+    def __init__(self, file: str, line: int = 0, named: bool = False) -> None:
+        """If they are `named`, even those in the home file give its name."""
+        self.home = Place(shortest(file), line, named)
         self.products: list[Place] = []
 
     def of(self, stack: Stack) -> Place | None:
         """The innermost line that is the user's."""
         for file, line in stack:
             if not is_library(file):
-                return Place(shortest(file), line, shortest(file) != self.home.file)
+                elsewhere = self.home.elsewhere or shortest(file) != self.home.file
+                return Place(shortest(file), line, elsewhere)
         return None
 
     def here(self) -> Place:

@@ -1,6 +1,7 @@
 """What the tracers share: one call's state, and the way from real values to operands."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from math import isfinite
 from types import EllipsisType
@@ -58,16 +59,27 @@ class Recording:
         self._escape.append(reason)
         raise reason
 
-    def trace(self, output: Tensor | None) -> Trace:
+    def require_no_escape(self) -> None:
         if self._escape:
             raise self._escape[0]
+
+    def next_call(self) -> Node:
+        """The input of another call, after which the last one's is an earlier gradient."""
+        self._input, self._start = replace(self._input), self._site.journal.now
+        return self._input
+
+    def trace(self, output: Tensor | None) -> Trace:
+        """Of a function."""
+        self.require_no_escape()
         if output is None or not output.read().of_input:
             raise unreadable("form", None, "gives no array that comes from its argument")
         storage = self.argument.storage
         overwrites = None if storage.value is self._input else storage.place
-        flushes, writes = self._site.framework.flushes, self._site.journal.since(self._start)
-        trace = Trace(self._input, output.read(), self._input.shape, overwrites, flushes)
-        return simplified(trace, written(writes))
+        return self.simplified(output.read())._replace(overwrites=overwrites)
+
+    def simplified(self, output: Node) -> Trace:
+        trace = Trace(self._input, output, self._input.shape, flushes=self._site.framework.flushes)
+        return simplified(trace, written(self._site.journal.since(self._start)))
 
     def fixed(self, array: Array, dtype: object, place: Place) -> Tensor:
         """An array that does not depend on the argument. `array` has its numbers as written."""
@@ -83,7 +95,7 @@ def _fixed(array: Array, dtype: Dtype, at: Place) -> Node:
     """One number throughout, or a multiple of the identity."""
     if array.size and isinstance(first := plain(array.flat[0], at), int | Fraction):
         scale = nodes.cast(nodes.number(first, at), dtype, at)
-        if (array == array.flat[0]).all():
+        if (without_repeats(array) == array.flat[0]).all():
             return nodes.reshape(scale, array.shape, at)
         side = array.shape[-1]
         is_square = array.shape[-2:] == (side, side)
@@ -92,6 +104,11 @@ def _fixed(array: Array, dtype: Dtype, at: Place) -> Node:
             scaled = unit if first == 1 else nodes.entrywise("multiply", scale, unit, dtype, at)
             return nodes.reshape(scaled, array.shape, at)
     raise unreadable("form", at, f"uses a fixed array of shape {array.shape} beside the matrix")
+
+
+def without_repeats(array: Array) -> Array:
+    """What a broadcast array was made from."""
+    return array[(*(slice(None if stride else 1) for stride in array.strides), ...)]
 
 
 def plain(value: object, at: Place) -> Operand:

@@ -24,7 +24,12 @@ from intervalns.readers.rows import Found
 from intervalns.readers.tables.budget import Budget
 from intervalns.readers.tables.choice import choose
 
-_WHEN = {"first": "", "second": "with two weights, or on a second call", "late": "after many calls"}
+_WHEN = {
+    "first": "",
+    "second": "with two weights, or on a second call",
+    "late": "after many calls",
+    "last turn": "on the training loop's last turn",
+}
 
 
 def read(text: str, path: str, name: str | None, steps: int | None, callers: bool) -> Found:

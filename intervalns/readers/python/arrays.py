@@ -12,11 +12,11 @@ from intervalns.model.doubts import Doubt, Place, unreadable
 from intervalns.operations import layout
 from intervalns.operations.for_python import PYTHON
 from intervalns.operations.spellings import PLACEMENT, Name, Operand, Result, dtype_named
-from intervalns.operations.tensors import Framework, Tensor
+from intervalns.operations.tensors import DEVICES, Framework, Tensor
 from intervalns.readers.python.containers import known_slice
 from intervalns.readers.python.operators import listed
 from intervalns.readers.python.state import Call, State, depends_on_matrix
-from intervalns.readers.python.switches import DEVICES, require_known, site
+from intervalns.readers.python.switches import require_known, site
 from intervalns.readers.python.values import (
     Imported,
     Inexact,

@@ -11,6 +11,7 @@ from intervalns.graph.updates import is_zero
 from intervalns.model.doubts import Doubt, Refuses, Skips, Unreadable, unreadable
 from intervalns.model.errors import IntervalnsError
 from intervalns.model.messages import count
+from intervalns.operations.tensors import DEVICES
 from intervalns.readers import paths
 from intervalns.readers.python import transformations
 from intervalns.readers.python.observer import Plan
@@ -22,7 +23,6 @@ from intervalns.readers.python.stand_ins import (
     written_out_gradients,
 )
 from intervalns.readers.python.state import MAX_CHOICES
-from intervalns.readers.python.switches import DEVICES
 from intervalns.readers.python.tracer import Tracer
 from intervalns.readers.python.values import Default, Unknown
 from intervalns.readers.python.walk import Start
@@ -140,13 +140,23 @@ class StaticCode:
         for group in range(groups):
             code = self._varied(self.plan._replace(group=group)) if group else self
             tracer = code._probe.tracer if isinstance(code._probe, _Probe) else None
-            warms_up = code.probe and tracer and tracer.counts and is_zero(code.probe.output)
-            if not (warms_up and self.plan.frame):  # a warm-up may start with a rate of 0
+            has_later = tracer and (tracer.seen.has_turns or (tracer.counts and self.plan.frame))
+            if not (has_later and code._is_idle):
                 yield code
-            if tracer and tracer.lasts and self.plan.frame:
+            if tracer and tracer.seen.has_turns:
+                last = self._varied(code.plan._replace(when="last turn"))
+                if code._is_idle or not last._is_idle:
+                    yield last
+            starts_idle = tracer and tracer.seen.has_turns and code._is_idle
+            if tracer and tracer.lasts and self.plan.frame and not starts_idle:
                 yield (second := self._varied(code.plan._replace(when="second")))
                 if not isinstance(second._probe, _Probe) or second._probe.tracer.counts:
                     yield self._varied(code.plan._replace(when="late"))
+
+    @property
+    def _is_idle(self) -> bool:
+        """Whether its result is zero, as at either end of a schedule of rates."""
+        return bool(self.probe and is_zero(self.probe.output))
 
     def _varied(self, plan: Plan) -> "StaticCode":
         return StaticCode(plan, self.start, self.core, is_settled=True)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from intervalns.graph.nodes import PRODUCTS, Answer
+from intervalns.graph.weights import has_weight
 from intervalns.model.doubts import Doubt, Place
 from intervalns.operations.cells import UNSET, Unset
 from intervalns.operations.tensors import Tensor
@@ -52,7 +53,7 @@ class Plan(NamedTuple):
     package: str = "torch"
     group: int = 0
     """Which of an optimizer's parameter groups has the weight."""
-    when: Literal["first", "second", "late"] = "first"
+    when: Literal["first", "second", "late", "last turn"] = "first"
     other_settings: bool = False
     choices: Choices = ()
     """The sides taken at open branches within the call."""
@@ -83,7 +84,7 @@ class Observer(Watcher):
         self.may_iterate = self._in_steps = False
         self.lost: Doubt | None = None
         """The first operation that was not followed, of those that may matter to the steps."""
-        self.asks_for_ranks = False
+        self.asks_for_ranks = self.has_turns = self._is_applied = False
         self.count: Value = None
         """The value of the expression that counts the steps."""
         self.groups, self.defaults = 1, set[str]()
@@ -116,7 +117,8 @@ class Observer(Watcher):
             self.groups = len(items)
             return items[self.plan.group :][:1]
         if node in roles.training and isinstance(items, range):
-            return items[:1]
+            self.has_turns = True
+            return items[-1:] if self.plan.when == "last turn" else items[:1]
         match node if isinstance(value, Unknown) else None:
             case ast.Attribute(owner, "grad") if isinstance(
                 weight := self._values.get(owner), Tensor
@@ -184,7 +186,8 @@ class Observer(Watcher):
         match target, value:
             case ast.Attribute(attr=name), Tensor() if role_of(name) == "weight":
                 weight, at = self.stand_ins.weights[0], self._state.at(target)
-                if (new := entries_of(value)) and new.of_input and self.stand_ins.has_weight(new):
+                new = entries_of(value)
+                if new and new.of_input and has_weight(new, self.stand_ins.zeros[0]):
                     self._state.memory.write(weight.storage, new, at)
             case ast.Attribute(owner, "grad"), Tensor() | Unknown(of_matrix=True):
                 if self._state.value(owner) is self.stand_ins.weights[0]:
@@ -195,9 +198,14 @@ class Observer(Watcher):
     def calling(self, call: Call) -> None:
         """`backward` and `zero_grad` set the gradient. Another file's function may iterate too."""
         gradient, name = self.stand_ins.gradients[0], name_of(call.callee)
-        if isinstance(call.callee, Method) and call.callee.name == "backward":
+        method = call.callee.name if isinstance(call.callee, Method) else ""
+        if method == "backward":
+            self._is_applied = False
             self._state.memory.write(gradient.storage, self.stand_ins.input, call.at)
-        elif isinstance(call.callee, Method) and call.callee.name == "zero_grad":
+        elif method == "step":  # another optimizer takes what is left in `grad`
+            left = entries_of(gradient)
+            self._is_applied |= bool(left and self.stand_ins.iterates(left))
+        elif method == "zero_grad" and not self._is_applied:
             cleared = Doubt("data", call.at, "clears the gradients before they are used")
             self._state.memory.write(gradient.storage, cleared, call.at)
         self.asks_for_ranks |= name == "torch.distributed.get_world_size"

@@ -7,6 +7,7 @@ from intervalns.graph import nodes
 from intervalns.graph.nodes import Node, Trace, ancestors
 from intervalns.graph.sides import INPUT, types
 from intervalns.graph.updates import simplified
+from intervalns.graph.weights import has_weight
 from intervalns.model.doubts import Unreadable, unreadable
 from intervalns.operations.tensors import Tensor
 from intervalns.readers.python import transformations
@@ -36,7 +37,7 @@ def outcome(seen: Observer, result: Value, kept: list[Value], is_optax: bool) ->
         return trace._replace(output=change, direction=-1), True
     results = [*within((result, *stand_ins.new_weights(), *_named_weights(seen)))]
     if output := _returned(results, stand_ins):
-        is_moved = stand_ins.has_weight(output)
+        is_moved = has_weight(output, stand_ins.zeros[0])
         direction = -1 if is_moved else _direction(plan, is_optax)
         return trace._replace(output=output, direction=direction), is_moved
     if stand_ins.iterates(left := stand_ins.gradients[0].read()):
@@ -64,7 +65,7 @@ def _returned(results: list[Value], stand_ins: StandIns) -> Node | None:
     arrays = [x.read() for x in results if isinstance(x, Tensor) and x not in stand_ins.weights]
     return max(
         (node for node in arrays if prod(node.shape) == prod(stand_ins.input.shape)),
-        key=lambda node: (stand_ins.iterates(node), stand_ins.has_weight(node)),
+        key=lambda node: (stand_ins.iterates(node), has_weight(node, stand_ins.zeros[0])),
         default=None,
     )
 

@@ -15,9 +15,8 @@ from typing import Literal
 
 from intervalns import operations
 from intervalns.graph import nodes
-from intervalns.graph.constants import constant
 from intervalns.graph.nodes import PRODUCTS, Dtype, Node, Shape, ancestors
-from intervalns.model.doubts import Doubt, unreadable
+from intervalns.model.doubts import Doubt
 from intervalns.operations import layout
 from intervalns.operations.cells import UNSET
 from intervalns.operations.tensors import Site, Tensor
@@ -277,35 +276,6 @@ class StandIns:
         """Whether they come of a product of the input."""
         of_input = nodes.descendants([self.input], ancestors(*outputs))
         return any(node.op in PRODUCTS for node in of_input)
-
-    def has_weight(self, node: Node) -> bool:
-        """Whether it comes of the weight, whose zero a sum takes before it is spread out."""
-        return self.zeros[0].operands[0] in ancestors(node)
-
-    def kept_share(self, output: Node) -> Fraction:
-        """How much of the old weight is in a new one. Raises `Unreadable` unless that is fixed."""
-        shares = {self.zeros[0].operands[0]: Fraction(1)}
-        for node in ancestors(output):
-            own = [shares.get(each, Fraction(0)) for each in node.operands]
-            if not any(own):
-                continue
-            if node.op in ("multiply", "divide"):
-                factor = constant(node.operands[bool(own[0])])
-                shares[node] = sum(own) * (factor if node.op == "multiply" else 1 / factor)
-            else:
-                shares[node] = own[0] - own[1] if node.op == "subtract" else sum(own, Fraction(0))
-        return shares.get(output, Fraction(0))
-
-    def require_no_zeros(self, output: Node) -> None:
-        """A stand-in's zeros may only be added to: its real entries would give other results."""
-        every = ancestors(output)
-        of_weight = nodes.descendants(self.zeros[0].operands, every)
-        zeros = {node for zero in self.zeros for node in (zero, *zero.operands)}
-        for node in every:
-            is_factor = node.op in ("multiply", "divide", *PRODUCTS) and node.of_input
-            scales = is_factor and not zeros.isdisjoint(node.operands)
-            if scales or (node.axes and node in of_weight):
-                raise unreadable("data", node.place, "depends on the weights, or on a state")
 
     def new_weights(self) -> list[Value]:
         """The collections of weights, whose items the code may have replaced."""

@@ -2,11 +2,11 @@
 
 import re
 
-from intervalns.graph.nodes import Device, Dtype
+from intervalns.graph.nodes import Dtype
 from intervalns.model.doubts import Place
 from intervalns.operations.cells import UNSET, Unset
 from intervalns.operations.spellings import Name, dtype_named
-from intervalns.operations.tensors import Framework, Site
+from intervalns.operations.tensors import DEVICES, Framework, Site
 from intervalns.readers.python.state import Call, State
 from intervalns.readers.python.values import (
     CALLABLES,
@@ -20,8 +20,6 @@ from intervalns.readers.python.values import (
     unknown,
 )
 
-DEVICES: dict[str, Device] = {"cuda": "gpu", "cpu": "cpu", "mps": "gpu", "xla": "tpu"}
-"""torch's names."""
 COMPILERS = {
     "torch.compile", "torch.jit.script", "jax.jit", "jax.checkpoint", "jax.remat",
     "tensorflow.function", "mlx.core.compile", "deepspeed.runtime.compiler.compile",

@@ -4,12 +4,14 @@ from math import prod
 from typing import Any
 
 from intervalns import operations
+from intervalns.graph import weights
 from intervalns.graph.nodes import PRODUCTS, Answer, Dtype, Node, Shape, Trace
 from intervalns.graph.updates import simplified
 from intervalns.model.doubts import Doubt, Refuses, Skips, Unreadable, unreadable
 from intervalns.model.errors import InputError
 from intervalns.operations.cells import UNSET, Journal
-from intervalns.operations.tensors import Site, Tensor, written
+from intervalns.operations.tensors import DEVICES, Site, Tensor, written
+from intervalns.readers.paths import MANY_CALLS
 from intervalns.readers.python import calls, interpreter, names
 from intervalns.readers.python.memory import Stop
 from intervalns.readers.python.observer import Observer, Plan
@@ -20,7 +22,6 @@ from intervalns.readers.python.state import (
     Frame,
     Unusual,
 )
-from intervalns.readers.python.switches import DEVICES
 from intervalns.readers.python.values import (
     Dict,
     Instance,
@@ -40,8 +41,6 @@ MAX_GUARDED_PATHS = 16
 
 _TRIED = 64 * 64
 """A larger matrix is not run, so its guards' other answers are not traced."""
-_LEAST_KEPT = 1 / 20
-_MANY_CALLS = 2**20
 
 
 class Tracer:
@@ -52,8 +51,8 @@ class Tracer:
         if dtype not in self._framework.dtypes:
             raise Refuses(None, f"cannot be given {dtype}, which {self._framework.name} lacks")
         site = Site(self._framework, self._at, Journal())
-        weights = 2 if plan.when == "second" else 1
-        self.stand_ins = StandIns(site, shape, dtype, weights, plan.other_settings)
+        count = 2 if plan.when == "second" else 1
+        self.stand_ins = StandIns(site, shape, dtype, count, plan.other_settings)
         self.seen = Observer(plan, self.stand_ins, answers)
         self._optax: tuple[Instance, Value] | None = None
         """The transformation that the call makes, and its state."""
@@ -125,9 +124,9 @@ class Tracer:
             raise Unreadable(self.seen.lost)
         trace = simplified(trace._replace(guards=tuple(state.guards)), made)
         if trace.output.of_input:
-            self.stand_ins.require_no_zeros(trace.output)
-            if self.updates and self.stand_ins.kept_share(trace.output) < _LEAST_KEPT:
-                raise unreadable("result", trace.output.place, "keeps little or none of the weight")
+            weights.require_only_added(trace.output, self.stand_ins.zeros)
+            if self.updates:
+                weights.require_kept(trace.output, self.stand_ins.zeros[0])
         elif not unusual and not any(node.of_input for node in made):
             if not any(node.op in PRODUCTS for node in made):
                 raise Skips
@@ -152,7 +151,7 @@ class Tracer:
     def _earlier_calls(self, arguments: Keywords) -> None:
         """For a late call, a count that the second call raises is raised many times more."""
         memory = self._state.memory
-        for turn in range(("first", "second", "late").index(self.plan.when)):
+        for turn in range({"second": 1, "late": 2}.get(self.plan.when, 0)):
             before, kept = memory.now, self._optax
             self._call(arguments)
             if kept and self._optax:
@@ -173,7 +172,7 @@ class Tracer:
         if type(old) is type(new) is Dict and old is not new:
             return self._state.memory.new_dict(self._advanced(old.value, new.value), self._at)
         if isinstance(old, int) and isinstance(new, int) and abs(new - old) == 1:
-            return new + (new - old) * _MANY_CALLS
+            return new + (new - old) * MANY_CALLS
         return new
 
     def _call(self, arguments: Keywords) -> Value:

@@ -69,6 +69,8 @@ def call(state: State, name: str, call: Call) -> Value:
         case _ if name in _NO_SCALING:
             return _made(state, stateless, times(1), at)
         case _, [factor] if name in SCALINGS:
+            if isinstance(factor, CALLABLES):
+                factor = given(factor, unknown(at, "has a schedule that is not followed"))
             return _made(state, stateless, times(_factor(name, factor, keywords)), at)
         case "no state", _:
             return ()
@@ -94,7 +96,11 @@ def call(state: State, name: str, call: Call) -> Value:
         case _, [] if name.endswith("State"):
             return state.memory.new_record(keywords, at)
         case _ if name.endswith("_schedule"):
-            return unknown(at, "takes the learning rate from a schedule", passed=True)
+            numbers = (x for x in (*args, *keywords.values()) if isinstance(x, Scalar))
+            if min(numbers, default=0) >= 0:
+                return half("some rate")
+        case "some rate", _:
+            return _SOME_RATE
     if keywords.keys() - {"dtype", "order"}:
         raise Inexact
     return _on_trees(state, name.removeprefix("tree_"), [*args, *keywords.values()], at)

@@ -1,0 +1,171 @@
+"""A torch optimizer's attributes: what they say of each parameter, and a copy for only a few."""
+
+import copy
+import importlib
+import inspect
+import re
+from collections.abc import Callable, Iterator
+from enum import Enum
+from typing import Any
+
+from intervalns.readers.paths import MANY_CALLS
+
+torch: Any = importlib.import_module("torch")
+
+_SEQUENCES = list, tuple, set, frozenset
+_TABLE = 100
+"""The most entries of a tensor that is taken for a setting."""
+_NOT_COPIED = re.compile(r"step|_opt_called|_optimizer_\w+_hooks")
+"""A scheduler wraps `step`, and hooks are the user's own."""
+
+
+def parameters(optimizer: Any) -> list[Any]:
+    return [each for group in optimizer.param_groups for each in group["params"]]
+
+
+def attributes(parameter: Any) -> dict[str, Any]:
+    """Those that the user has given it, such as `lr_mul`."""
+    return {name: value for name, value in vars(parameter).items() if not name.startswith("_")}
+
+
+def _is_own(value: object) -> bool:
+    """Whether it is an object that may hold settings or state, unlike a model or a device mesh."""
+    is_plain = hasattr(value, "__dict__") and not callable(value) and not inspect.ismodule(value)
+    is_torchs = type(value).__module__.startswith(("torch", "logging", "threading"))
+    is_own = is_plain and not is_torchs and not isinstance(value, Enum | int | float | str)
+    return is_own or isinstance(value, torch.optim.Optimizer)
+
+
+def holders(root: object) -> Iterator[Any]:
+    """Each dict, sequence and object that the optimizer holds, once."""
+    pending, seen = [root], set()
+    while pending:
+        if id(value := pending.pop()) in seen or isinstance(value, torch.Tensor):
+            continue
+        seen.add(id(value))
+        if isinstance(value, dict):
+            pending += value.values()
+        elif isinstance(value, _SEQUENCES):
+            pending += value
+        elif _is_own(value):
+            pending.append(vars(value))
+        else:
+            continue
+        yield value
+
+
+def treatments(optimizer: Any) -> dict[int, list[object]]:
+    """By a parameter's id, all that may set it apart: its group, its state, the lists it is in."""
+    found: dict[int, list[object]] = {
+        id(p): [_setting(attributes(p))] for p in parameters(optimizer)
+    }
+    for group in optimizer.param_groups:
+        own = {k: v for k, v in group.items() if k != "params" and not _is_aligned(v, group)}
+        for index, each in enumerate(group["params"]):
+            labels = [value[index] for value in group.values() if _is_aligned(value, group)]
+            found[id(each)] += _setting(own), _setting(labels)
+    groups = {id(group["params"]) for group in optimizer.param_groups}
+    for place, holder in enumerate(holders(optimizer)):
+        is_listing = isinstance(holder, (dict, *_SEQUENCES)) and id(holder) not in groups
+        for key in holder if is_listing else ():
+            if (own_list := found.get(key if type(key) is int else id(key))) is not None:
+                own_list += place, _setting(holder[key]) if isinstance(holder, dict) else None
+    return found
+
+
+def _is_aligned(value: object, group: dict[str, Any]) -> bool:
+    """Whether it has a name or a switch for each of a group's parameters."""
+    if not isinstance(value, list) or len(value) != len(group["params"]):
+        return False
+    return all(isinstance(each, str | bool) for each in value)
+
+
+def _setting(value: object) -> object:
+    """What tells values apart. Names that differ only in a layer's number are alike."""
+    if isinstance(value, dict):
+        return tuple((str(key), _setting(each)) for key, each in value.items())
+    if isinstance(value, _SEQUENCES):
+        return tuple(map(_setting, value))
+    if isinstance(value, torch.Tensor):
+        return tuple(value.shape), value.dtype
+    if isinstance(value, str):
+        return re.sub(r"(?<=\.)\d+(?=\.)|^\d+(?=\.)", "", value)
+    return value if isinstance(value, int | float | Enum | None) else type(value)
+
+
+def counts(optimizer: Any) -> dict[tuple[int, Any], float]:
+    """Whatever may count its steps, by the id of the dict that holds it, and its key."""
+    found = {}
+    for holder in (each for each in holders(optimizer) if isinstance(each, dict)):
+        for key, value in holder.items():
+            if type(value) is int or (type(value) is torch.Tensor and value.numel() == 1):
+                found[id(holder), key] = float(value)
+    return found
+
+
+def advance(optimizer: Any, before: dict[tuple[int, Any], float]) -> bool:
+    """Raise each count that has risen by one many times more. False if there is none."""
+    risen = [place for place, count in counts(optimizer).items() if count - 1 == before.get(place)]
+    owners = {id(each): each for each in holders(optimizer)}
+    for owner, key in risen:
+        owners[owner][key] += MANY_CALLS
+    return bool(risen)
+
+
+class Copier:
+    """Copies an optimizer with `new` parameters for a few, by their ids, and without the others.
+
+    `blank` makes zeros in the place of a tensor, whose entries are not read.
+    """
+
+    def __init__(self, optimizer: Any, new: dict[int, Any], blank: Callable[[Any], Any]) -> None:
+        self._new, self._blank, self._copies = new, blank, dict(new)
+        self._dropped = {id(each) for each in parameters(optimizer)} - new.keys()
+        own = (state for key, state in optimizer.state.items() if id(key) in new)
+        self._states = {id(x) for state in own if isinstance(state, dict) for x in state.values()}
+
+    def _is_kept(self, value: object) -> bool:
+        if isinstance(value, dict) and isinstance(value.get("params"), list):
+            return any(map(self._is_kept, value["params"]))
+        return (value if type(value) is int else id(value)) not in self._dropped
+
+    def copied(self, value: Any) -> Any:
+        if type(value) is int and value in self._new:
+            return id(self._new[value])
+        if id(value) not in self._copies:
+            self._copies[id(value)] = self._made(value)
+        return self._copies[id(value)]
+
+    def _made(self, value: Any) -> Any:
+        if isinstance(value, torch.Tensor):  # a count, a rate or a table keeps its numbers
+            is_table = value.numel() <= _TABLE and id(value) not in self._states
+            is_setting = (value.numel() == 1 or is_table) and not value.is_meta
+            return value.detach().clone() if is_setting else self._blank(value)
+        if inspect.ismethod(value):
+            return value.__func__.__get__(self.copied(value.__self__))
+        if isinstance(value, dict):
+            return self._mapping(value)
+        if isinstance(value, _SEQUENCES):
+            items = [self.copied(each) for each in value if self._is_kept(each)]
+            return getattr(value, "_make", type(value))(items)
+        if not _is_own(value):
+            return value
+        made = self._copies[id(value)] = object.__new__(type(value))
+        for name, each in vars(value).items():
+            if not _NOT_COPIED.fullmatch(name) or not (callable(each) or isinstance(each, dict)):
+                vars(made)[name] = self.copied(each)
+            elif isinstance(each, dict):
+                vars(made)[name] = type(each)()
+        return made
+
+    def _mapping(self, value: dict[Any, Any]) -> dict[Any, Any]:
+        made = self._copies[id(value)] = copy.copy(value)
+        made.clear()
+        for key, each in value.items():
+            if isinstance(value.get("params"), list) and _is_aligned(each, value):
+                made[key] = [
+                    x for x, p in zip(each, value["params"], strict=True) if self._is_kept(p)
+                ]
+            elif self._is_kept(key):
+                made[self.copied(key)] = self.copied(each)
+        return made

@@ -1,0 +1,167 @@
+"""The step of a torch optimizer. It is taken on a copy, so nothing of the user's changes."""
+
+import importlib
+import random
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from intervalns.graph import weights
+from intervalns.graph.nodes import Node, Trace
+from intervalns.model.doubts import Skips
+from intervalns.operations.tensors import DEVICES
+from intervalns.readers.live import binding, copies, guards, in_torch, ranks
+from intervalns.readers.live.optimizers import Change, Kind
+from intervalns.readers.live.places import Places
+from intervalns.readers.live.recording import Array
+
+torch: Any = importlib.import_module("torch")
+_torch_optimizer: Any = sys.modules["torch.optim.optimizer"]
+
+_SOME_RATE = 1 / 32
+_SMALL_WEIGHT = 1e-3
+
+
+def kinds(optimizer: Any, models: list[Any]) -> list[Kind]:
+    """A parameter is named by the outermost of the models that has it, or else by its group."""
+    named = [pair for model in models for pair in model.named_parameters()]
+    names = {id(each): name for name, each in sorted(named, key=lambda pair: len(pair[0]))}
+    treatments, found = copies.treatments(optimizer), dict[object, TorchKind]()
+    for number, group in enumerate(optimizer.param_groups):
+        for index, each in enumerate(group["params"]):
+            form = each.shape, each.dtype, each.device, getattr(each, "placements", None)
+            if (key := (*form, each.requires_grad, *treatments[id(each)])) not in found:
+                dtype = str(each.dtype).removeprefix("torch.")
+                rate, device = float(group.get("lr") or _SOME_RATE), DEVICES.get(each.device.type)
+                name, shape = type(optimizer).__name__, tuple(each.shape)
+                found[key] = TorchKind(name, [], shape, dtype, rate, device, optimizer=optimizer)
+            own = group["param_names"][index] if "param_names" in group else None
+            found[key].names.append(names.get(id(each), own or f"group {number}, item {index}"))
+            found[key].members.append(each)
+    return [*found.values()]
+
+
+@dataclass(eq=False, kw_only=True)
+class TorchKind(Kind):
+    optimizer: Any
+    members: list[Any] = field(default_factory=list)
+
+    def steps(self) -> list[Trace]:
+        """The next two and, if it counts them, a late one.
+
+        It is given two parameters if there are two, since they may be stacked or confused.
+        """
+        if not self.members[0].requires_grad:
+            raise Skips
+        places, states = self._places(), list[Any]()
+
+        def fake(like: Any) -> Any:
+            device = "cpu" if like.is_meta else like.device
+            with in_torch.fake_mode():
+                return ranks.like(like, torch.empty(like.shape, dtype=like.dtype, device=device))
+
+        def state(like: Any) -> Any:
+            states.append(made := fake(like))
+            return made
+
+        with _apart(places) as seen:
+            copy, own = self._copy(self.members[:2], fake, state)
+            follower = in_torch.Operations(ranks.local(fake(own[0])), places)
+            record, traces = follower.recording, []
+            zeros = [follower.hold_zeros(ranks.local(each)) for each in (*own, *states)]
+            for call in range(3):
+                counts, given, follower.products = copies.counts(copy), record.next_call(), 0
+                for number, (weight, zero) in enumerate(zip(own, zeros, strict=False)):
+                    weight.grad = fake(weight)
+                    other = replace(given, value=Fraction(1))
+                    follower.hold(ranks.local(weight.grad), other if number else given)
+                    follower.hold(ranks.local(weight), zero)
+                try:
+                    in_torch.follow(follower, partial(type(copy).step, copy))
+                finally:
+                    self.has_products |= follower.products > 0
+                record.require_no_escape()
+                if follower.products:
+                    traces.append(self._trace(follower, own, zeros))
+                if call == 1 and not copies.advance(copy, counts):
+                    break
+        if not traces:
+            raise Skips
+        self.is_shard = ranks.takes_shard(self.members[0], traces[0], follower.on_local, seen)
+        return traces
+
+    def _trace(self, follower: in_torch.Operations, own: list[Any], zeros: list[Node]) -> Trace:
+        record, home = follower.recording, follower.recording.places.home
+        results = [follower.traced(ranks.local(each), home) for each in own]
+        left_out = [x for x, zero in zip(results, zeros, strict=False) if x and x.read() is zero]
+        new = record.site(home).made(zeros[0]) if left_out else results[0]
+        assert new
+        trace = record.simplified(new.read())
+        if trace.output.of_input:
+            weights.require_only_added(trace.output, zeros)
+            weights.require_kept(trace.output, zeros[0])
+        return trace._replace(direction=-1, overwrites=None, device=self.device)
+
+    def change(self, gradient: Array) -> Change:
+        def zeros(like: Any) -> Any:
+            shape = [self.measured_sizes.get(n, n) for n in like.shape]
+            device = "cpu" if like.is_meta else like.device
+            return ranks.like(like, torch.zeros(shape, dtype=like.dtype, device=device))
+
+        def filled(like: Any, entries: Array) -> Any:
+            ranks.local(made := zeros(like)).copy_(torch.from_numpy(entries))
+            return made
+
+        start = np.random.default_rng(0).normal(0, _SMALL_WEIGHT, gradient.shape)
+        with _apart(self._places()), torch.no_grad():
+            copy, [weight] = self._copy(self.members[:1], partial(filled, entries=start), zeros)
+            before = ranks.local(weight).double().clone()
+            for _ in range(2):  # the first may only set up a state
+                weight.grad = filled(weight, gradient)
+                with in_torch.GramCounter() as counter:
+                    in_torch.runner(type(copy).step)(copy)
+            change = ranks.local(weight).double() - before
+        return Change(change.numpy(force=True), counter.grams)
+
+    def _places(self) -> Places:
+        code = binding.innermost(type(self.optimizer).step).__code__
+        return Places(code.co_filename, code.co_firstlineno, named=True)
+
+    def _copy(
+        self, members: list[Any], weight: Callable[[Any], Any], state: Callable[[Any], Any]
+    ) -> tuple[Any, list[Any]]:
+        """The optimizer for these parameters alone, and what stands for them."""
+        new = {id(each): torch.nn.Parameter(weight(each)) for each in members}
+        copier = copies.Copier(self.optimizer, new, state)
+        for each in members:
+            vars(new[id(each)]).update(copier.copied(copies.attributes(each)))
+        copy = copier.copied(self.optimizer)
+        for holder in copies.holders(copy):
+            if isinstance(holder, dict):
+                ranks.make_only_rank(holder)
+                if "params" in holder and holder.get("lr") == 0:  # as a warm-up starts
+                    holder["lr"] = _SOME_RATE
+        return copy, [*new.values()]
+
+
+@contextmanager
+def _apart(places: Places) -> Iterator[set[str]]:
+    """No hook runs, no other rank is asked, and the random streams are put back.
+
+    It gives the names of the collectives that the code calls.
+    """
+    with ExitStack() as stack:
+        stack.callback(random.setstate, random.getstate())
+        stack.callback(np.random.set_state, np.random.get_state())
+        gpus = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
+        stack.enter_context(torch.random.fork_rng(gpus))
+        for name in ("_global_optimizer_pre_hooks", "_global_optimizer_post_hooks"):
+            stack.enter_context(guards.replaced(_torch_optimizer, name, {}))
+        stack.enter_context(guards.users_code(places))
+        yield stack.enter_context(ranks.alone())
