@@ -255,7 +255,7 @@ def _unspread(x: Node) -> Node:
 
 def matmul(p: Node, q: Node, dtype: Dtype, at: Place, rounding: Rounding = "nearest") -> Node:
     if len(p.shape) < 2 or len(q.shape) < 2:
-        raise unreadable("form", at, "multiplies by a vector, as a power iteration does")
+        raise unreadable("form", at, "multiplies by a vector")
     if p.shape[-1] != q.shape[-2]:
         raise Refuses(at, f"multiplies matrices of shapes {p.shape} and {q.shape}")
     shape = *broadcast(p.shape[:-2], q.shape[:-2], at), p.shape[-2], q.shape[-1]

@@ -171,7 +171,7 @@ def _matrix_size(node: Node) -> int:
 
 def _product(node: Node, p: Type, q: Type) -> Type:
     if _scalar([p]) or _scalar([q]):
-        return _doubt(node, "multiplies by a vector, as a power iteration does")
+        return _doubt(node, "multiplies by a vector")
     if Other.IDENTITY in (p, q):
         return q if p is Other.IDENTITY else p
     if isinstance(p, Sides) and isinstance(q, Sides) and p.right == q.left:

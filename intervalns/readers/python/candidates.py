@@ -172,7 +172,7 @@ class Candidates:
             above = self._code(caller, call.core, True)
             if not above.doubt or code.probe or part.mentions & transformations.MAKERS:
                 code = above
-        for frame in code.start.frames[-2:-1] if not code.updates else ():
+        for frame in code.start.frames[-2:-1] if code.probe and not code.updates else ():
             if isinstance(node := frame.function.node, ast.Lambda) and not only_hands_on(node):
                 cause = "calls it from a lambda, whose own callers are not followed"
                 code.give_up(Doubt("calls", frame.function.place, cause))

@@ -36,6 +36,8 @@ _PROBES: list[tuple[Shape, Dtype]] = [
     ((4, 4, 4), "fp32"),
 ]
 
+_TRACED = "torch", "jax", "numpy"
+
 Failure = Unreadable | Refuses | Skips
 
 
@@ -121,7 +123,9 @@ class StaticCode:
         if doubt.code == "count" and not self.plan.steps and self.plan.counters:
             cause = f"{doubt.cause}, so the number of steps is not known"
             return doubt._replace(cause=cause, remedy="give it with `steps`")
-        return doubt._replace(remedy=doubt.remedy or "let the code run, with `run`")
+        can_run = self.plan.package in _TRACED and not self.plan.walk.state.way.backend
+        remedy = "let the code run, with `run`" if can_run else "write that line in a plainer way"
+        return doubt._replace(remedy=doubt.remedy or remedy)
 
     def sides(self) -> list["StaticCode"]:
         """Itself, or else the same with each side of the open branches that lie within the call."""

@@ -195,6 +195,8 @@ def _method(state: State, owner: Value, name: str, call: Call) -> Value:
         case _, "set_defaults", []:
             for key, value in keywords.items():
                 state.memory.write(state.fields.cell(key), as_default(value, at), at)
+        case _, "parse_known_args", _:
+            return _method(state, owner, "parse_args", call), unknown(at)
         case _, "parse_args", _:
             given = state.fields.values().items()
             places = {key: state.fields.cell(key).place for key, _ in given}
