@@ -33,7 +33,8 @@ def audit_changes(kind: Kind, untraced: Doubt, subject: Subject, request: Reques
         at_rest = kind.change(np.zeros(shape))
         tried = (_evenness(kind, shape, view, at_rest.entries) for view in _views(shape))
         evenness, grams = max(tried, default=(0, 0))
-        if evenness < _EVEN and not (grams or kind.has_products):
+        has_products = evenness >= _EVEN or grams or kind.has_products
+        if not has_products and _keeps_signs(kind, shape, at_rest.entries):
             return Audit(None, ())
         findings = [*_faults(kind, shape, at_rest.entries)][:1]
     except (Unreadable, Refuses) as error:
@@ -70,6 +71,14 @@ def _evenness(kind: Kind, shape: Shape, view: Shape, at_rest: Array) -> tuple[fl
         evenness = probes.components(update, left, right).min() / spectral_norms(update).max()
     is_telling = min(view[-2:]) > 1 or change.grams
     return float(np.nan_to_num(evenness)) if is_telling else 0, change.grams
+
+
+def _keeps_signs(kind: Kind, shape: Shape, at_rest: Array) -> bool:
+    """Whether each entry goes down its own gradient, as under SGD or Adam and no iteration."""
+    gradient = np.random.default_rng(0).normal(size=shape)
+    descents = (at_rest - kind.change(gradient).entries) * gradient
+    is_plain = np.isfinite(descents).all() and descents.min() >= 0 and descents.any()
+    return len(shape) < 2 or bool(is_plain)
 
 
 def _faults(kind: Kind, shape: Shape, at_rest: Array) -> Iterator[Finding]:

@@ -104,6 +104,15 @@ def test_measuring_passes_no_update_that_is_uneven(make):
     assert audit(make(function=function)).verdict == "undecided"
 
 
+@pytest.mark.parametrize(
+    ("tall", "expected"),
+    [("A", "passed"), ("A @ A.T @ A", "undecided"), ("A * torch.nan", "failed")],
+)
+def test_products_that_torch_cannot_see_are_not_taken_for_none(make, tall, expected):
+    lines = f"A = m.numpy()\np.sub_(torch.from_numpy({tall}) if len(m) > m.size(1) else ns(m))"
+    assert audit(make(lines)).verdict == expected
+
+
 def test_a_late_step_counts(make):
     count = 'n = self.state[p]["n"] = self.state[p].get("n", 0) + 1\n'
     assert audit(make(count + "p.sub_(ns(m) if n > 100 else m)"))
@@ -215,6 +224,20 @@ def test_optax_around_its_muon():
     assert audit(optax.chain(optax.clip_by_global_norm(1), muon))
     assert audit(optax.MultiSteps(muon, 4).gradient_transformation()).verdict == "undecided"
     assert outcome(audit(optax.adam(0.1))) == "no-iteration"
+
+
+@pytest.mark.parametrize("is_compiled", [False, True])
+def test_optax_leaves_of_one_shape_with_other_rows(is_compiled):
+    optax, jax = need_module("optax"), need_module("jax")
+    rows = {"a": (3.4445, -4.775, 2.0315), "b": (3.4445, 4.775, 2.0315)}
+    muons = {name: optax.contrib.muon(0.02, ns_coeffs=row) for name, row in rows.items()}
+    both = optax.partition(muons, {"x": "a", "y": "a", "z": "b"})
+    if is_compiled:
+        both = optax.GradientTransformation(both.init, jax.jit(both.update))
+    result = audit(both, params=dict.fromkeys("xyz", np.zeros((12, 48), np.float32)))
+    verdicts = {name: each.verdict for each in result.parameters for name in each.names}
+    assert verdicts == {"x": "passed", "y": "passed", "z": "failed"}
+    assert len(result.parameters) == (3 if is_compiled else 2)
 
 
 def test_the_other_commands_take_a_function_or_an_optimizer(torch, make):

@@ -81,14 +81,26 @@ class _Update:
         return program.replace(jaxpr=jaxpr.replace(eqns=equations, outvars=[jaxpr.outvars[index]]))
 
     def treatment(self, index: int) -> object:
+        """Equal for two leaves only if the same equations and constants make their updates."""
         try:
-            equations = self.for_leaf(0, index).jaxpr.eqns
+            program = self.for_leaf(0, index)
         except (Unreadable, Refuses):
-            return None
-        return tuple(
-            (each.primitive, str(each.params), *(str(getattr(x, "val", "")) for x in each.invars))
-            for each in equations
-        )
+            return index
+        jaxpr = program.jaxpr
+        constants = dict(zip(jaxpr.constvars, program.consts, strict=True))
+        numbers = {own: n for n, own in enumerate(jaxpr.invars[index :: len(self.leaves)])}
+
+        def label(variable: Any) -> object:
+            value = variable.val if hasattr(variable, "val") else constants.get(variable)
+            if value is not None:
+                return np.asarray(value).tobytes()
+            return numbers.setdefault(variable, len(numbers))
+
+        equations = [
+            (each.primitive, str(each.params), *map(label, (*each.invars, *each.outvars)))
+            for each in jaxpr.eqns
+        ]
+        return *equations, label(jaxpr.outvars[0])
 
 
 @dataclass(eq=False, kw_only=True)
