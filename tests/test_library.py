@@ -111,7 +111,7 @@ def test_a_result_is_true_only_if_it_succeeded(tmp_path):
     assert all(successes)
     assert not any(failures)
     exported = {getattr(intervalns, name) for name in intervalns.__all__}
-    assert set(map(type, successes + failures)) <= exported
+    assert all(exported.intersection(type(each).__mro__) for each in successes + failures)
 
 
 def test_every_exception_has_one_base(tmp_path):

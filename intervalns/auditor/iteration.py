@@ -13,7 +13,7 @@ from intervalns.auditor.table import Request
 from intervalns.graph.iteration import Iteration, iteration_of
 from intervalns.graph.sides import NotAnIteration
 from intervalns.model.doubts import Doubt, Unreadable, unreadable
-from intervalns.model.errors import IntervalnsError
+from intervalns.model.errors import IntervalnsError, Undecided
 from intervalns.model.messages import shape_text
 from intervalns.model.schedule import Row
 from intervalns.readers.paths import Reading
@@ -39,7 +39,10 @@ def audit_iteration(reading: Reading, subject: Subject, request: Request) -> Aud
         doubts, calls = [Doubt("limit", None, cause, "audit its table, as `coeffs`")], []
     groups: dict[tuple[Row, ...], list[Iteration]] = {}
     for call in reading.iterations if calls else ():
-        groups.setdefault(call.rows, []).append(call)
+        if any(call.rows[-1]):
+            groups.setdefault(call.rows, []).append(call)
+        else:
+            findings.append(surroundings.only_zeros(call.trace))
     audits, norms = [], None
     try:
         if calls:
@@ -55,6 +58,8 @@ def audit_iteration(reading: Reading, subject: Subject, request: Request) -> Aud
                 findings += filter(None, [surroundings.past_guards(call.trace)])
     except Unreadable as error:
         doubts.append(error.doubt)
+    except Undecided as error:
+        doubts.append(Doubt("limit", None, f"has rows whose figures are not known: {error}"))
     if not any(finding.severity == "error" for finding in findings):
         doubts += [_too_large(call) for call in calls if not emulation.runnable(call)]
     dtypes = tuple(dict.fromkeys(each.dtype for each in reading.iterations))

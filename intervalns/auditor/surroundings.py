@@ -61,6 +61,12 @@ def no_steps(trace: Trace) -> Finding | None:
     return None
 
 
+def only_zeros(trace: Trace) -> Finding:
+    place = trace.output.place
+    message = f"the result at {place} is zero for every matrix of {shape_text(trace.given)}"
+    return Finding("no-effect", "error", message, "check each factor of it", place=place)
+
+
 def not_followed(
     whole: Trace, reason: NotAnIteration | Unreadable, norm: Fraction | None
 ) -> Finding | None:

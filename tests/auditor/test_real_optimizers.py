@@ -130,6 +130,42 @@ def test_what_sets_a_parameter_apart_makes_a_kind(make):
     assert kinds == [(1, None, "passed"), (3, 5, "passed"), (1, 5, "failed")]
 
 
+PARALLEL = 'k = [q is p for q in group["params"]].index(True)\n'
+
+
+def test_a_list_beside_the_parameters_is_cut_with_them(make):
+    lines = PARALLEL + "p.sub_(ns(m) if self.is_on[k] else m, alpha=-1 if self.is_up[k] else 1)"
+    made = make(lines, [(8, 16)] * 3)
+    made.is_on, made.is_up = [False, True, True], (False, False, True)
+    kinds = [(each.steps, each.verdict) for each in audit(made).parameters]
+    assert kinds == [(None, "passed"), (5, "passed"), (5, "failed")]
+
+
+def test_numbers_that_may_go_by_position_are_undecided(make):
+    made = make(PARALLEL + "p.sub_(ns(m), alpha=self.signs[k])")
+    made.signs = [1, 1, -1]
+    assert audit(made).verdict == "undecided"
+
+
+def test_positions_in_a_step(torch):
+    exec(source(), names := {})
+
+    class ByGroup(torch.optim.SGD):
+        def step(self):
+            for weight in self.param_groups[1]["params"]:
+                weight.data -= names["ns"](weight.grad)
+
+    class ByIndex(torch.optim.SGD):
+        def step(self):
+            for index, weight in enumerate(self.param_groups[1]["params"]):
+                weight.data -= names["ns"](weight.grad) * (1 if index < 2 else -1)
+
+    weights = [torch.nn.Parameter(torch.zeros(8, 16)) for _ in range(4)]
+    groups = [{"params": weights[:1]}, {"params": weights[1:]}]
+    assert [each.steps for each in assert_audit(ByGroup(groups)).parameters] == [None, 5]
+    assert audit(ByIndex(groups)).verdict == "undecided"
+
+
 def test_nothing_of_the_users_changes(torch):
     model = torch.nn.Linear(16, 8, bias=False)
     made, calls = torch.optim.Muon(model.parameters()), []

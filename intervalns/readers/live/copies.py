@@ -1,13 +1,17 @@
 """A torch optimizer's attributes: what they say of each parameter, and a copy for only a few."""
 
+import ast
 import copy
 import importlib
 import inspect
 import re
+import textwrap
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from enum import Enum
 from typing import Any
 
+from intervalns.model.doubts import Place, unreadable
 from intervalns.readers.paths import MANY_CALLS
 
 torch: Any = importlib.import_module("torch")
@@ -15,6 +19,8 @@ torch: Any = importlib.import_module("torch")
 _SEQUENCES = list, tuple, set, frozenset
 _TABLE = 100
 """The most entries of a tensor that is taken for a setting."""
+_NUMBERED = 8
+"""So many groups may be told apart by their position alone."""
 _NOT_COPIED = re.compile(r"step|_opt_called|_optimizer_\w+_hooks")
 """A scheduler wraps `step`, and hooks are the user's own."""
 
@@ -59,11 +65,14 @@ def treatments(optimizer: Any) -> dict[int, list[object]]:
     found: dict[int, list[object]] = {
         id(p): [_setting(attributes(p))] for p in parameters(optimizer)
     }
-    for group in optimizer.param_groups:
-        own = {k: v for k, v in group.items() if k != "params" and not _is_aligned(v, group)}
-        for index, each in enumerate(group["params"]):
-            labels = [value[index] for value in group.values() if _is_aligned(value, group)]
-            found[id(each)] += _setting(own), _setting(labels)
+    aligned = parallel_lists(optimizer)
+    for items, owners in aligned.values():
+        for each, item in zip(owners, items, strict=True):
+            found[id(each)].append(_setting(item))
+    for number, group in enumerate(optimizer.param_groups):
+        own = _setting({k: v for k, v in group.items() if k != "params" and id(v) not in aligned})
+        for each in group["params"]:
+            found[id(each)] += own, min(number, _NUMBERED)
     groups = {id(group["params"]) for group in optimizer.param_groups}
     for place, holder in enumerate(holders(optimizer)):
         is_listing = isinstance(holder, (dict, *_SEQUENCES)) and id(holder) not in groups
@@ -73,11 +82,49 @@ def treatments(optimizer: Any) -> dict[int, list[object]]:
     return found
 
 
-def _is_aligned(value: object, group: dict[str, Any]) -> bool:
-    """Whether it has a name or a switch for each of a group's parameters."""
-    if not isinstance(value, list) or len(value) != len(group["params"]):
-        return False
-    return all(isinstance(each, str | bool) for each in value)
+def parallel_lists(optimizer: Any) -> dict[int, tuple[Any, list[Any]]]:
+    """By its id, each list with an item for each parameter of a group or of all, and those."""
+    found: dict[int, tuple[Any, list[Any]]] = {}
+    every = parameters(optimizer)
+    in_groups = {id(x): group["params"] for group in optimizer.param_groups for x in group.values()}
+    anywhere = every, *(group["params"] for group in optimizer.param_groups)
+    for items in holders(optimizer):
+        is_listing = type(items) in (list, tuple) and items is not optimizer.param_groups
+        for owners in [in_groups[id(items)]] if id(items) in in_groups else anywhere:
+            if is_listing and len(items) == len(owners) and all(map(_belongs_to, items, owners)):
+                found.setdefault(id(items), (items, owners))
+    return found
+
+
+def _belongs_to(item: object, parameter: Any) -> bool:
+    """Whether it can be a parameter's name, switch, shape or buffer."""
+    if isinstance(item, torch.Tensor):
+        return item.shape == parameter.shape and not isinstance(item, torch.nn.Parameter)
+    return isinstance(item, str | bool | None | torch.Size)
+
+
+def require_no_positions(optimizer: Any, home: Place) -> None:
+    """A copy has its few parameters in other positions. Raises `Unreadable` if that may matter."""
+    lengths = {len(parameters(optimizer)), *(len(x["params"]) for x in optimizer.param_groups)}
+    settings = set(map(id, optimizer.defaults.values()))
+    for each in holders(optimizer):
+        fits = type(each) is list and len(each) in lengths and id(each) not in settings
+        if fits and all(type(item) in (int, float) for item in each) and len(set(each)) > 1:
+            raise unreadable("form", home, "keeps a list that may have each parameter's number")
+    with suppress(OSError, SyntaxError):
+        source = ast.parse(textwrap.dedent(inspect.getsource(type(optimizer).step)))
+        if any(map(_tests_position, ast.walk(source))):
+            raise unreadable("form", home, "starts a step that tests a parameter's position")
+
+
+def _tests_position(node: ast.AST) -> bool:
+    """Whether it is a loop over parameters that compares their index, other than with a rank."""
+    match node:
+        case ast.For(ast.Tuple([ast.Name(index), _]), ast.Call(ast.Name("enumerate"), [items])):
+            tests = (ast.unparse(each) for each in ast.walk(node) if isinstance(each, ast.Compare))
+            found = any(re.search(rf"\b{index}\b", x) and "rank" not in x for x in tests)
+            return found and bool(re.search(r"param(?!_groups)", ast.unparse(items)))
+    return False
 
 
 def _setting(value: object) -> object:
@@ -121,12 +168,12 @@ class Copier:
     def __init__(self, optimizer: Any, new: dict[int, Any], blank: Callable[[Any], Any]) -> None:
         self._new, self._blank, self._copies = new, blank, dict(new)
         self._dropped = {id(each) for each in parameters(optimizer)} - new.keys()
+        self._parallel = parallel_lists(optimizer)
         own = (state for key, state in optimizer.state.items() if id(key) in new)
         self._states = {id(x) for state in own if isinstance(state, dict) for x in state.values()}
+        self._states |= {id(x) for items, _ in self._parallel.values() for x in items}
 
     def _is_kept(self, value: object) -> bool:
-        if isinstance(value, dict) and isinstance(value.get("params"), list):
-            return any(map(self._is_kept, value["params"]))
         return (value if type(value) is int else id(value)) not in self._dropped
 
     def copied(self, value: Any) -> Any:
@@ -146,7 +193,9 @@ class Copier:
         if isinstance(value, dict):
             return self._mapping(value)
         if isinstance(value, _SEQUENCES):
-            items = [self.copied(each) for each in value if self._is_kept(each)]
+            _, owners = self._parallel.get(id(value), (value, value))
+            pairs = zip(value, owners, strict=True)
+            items = [self.copied(each) for each, owner in pairs if self._is_kept(owner)]
             return getattr(value, "_make", type(value))(items)
         if not _is_own(value):
             return value
@@ -162,10 +211,6 @@ class Copier:
         made = self._copies[id(value)] = copy.copy(value)
         made.clear()
         for key, each in value.items():
-            if isinstance(value.get("params"), list) and _is_aligned(each, value):
-                made[key] = [
-                    x for x, p in zip(each, value["params"], strict=True) if self._is_kept(p)
-                ]
-            elif self._is_kept(key):
+            if self._is_kept(key):
                 made[self.copied(key)] = self.copied(each)
         return made

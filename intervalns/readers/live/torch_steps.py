@@ -14,7 +14,7 @@ import numpy as np
 
 from intervalns.graph import weights
 from intervalns.graph.nodes import Node, Trace
-from intervalns.model.doubts import Skips
+from intervalns.model.doubts import Refuses, Skips
 from intervalns.operations.tensors import DEVICES
 from intervalns.readers.live import binding, copies, guards, in_torch, ranks
 from intervalns.readers.live.optimizers import Change, Kind
@@ -51,8 +51,17 @@ def kinds(optimizer: Any, models: list[Any]) -> list[Kind]:
 class TorchKind(Kind):
     optimizer: Any
     members: list[Any] = field(default_factory=list)
+    _drops_groups: bool = False
 
     def steps(self) -> list[Trace]:
+        """The copy's other groups are empty, or are left out if the step refuses an empty one."""
+        try:
+            return self._steps()
+        except Refuses:
+            self._drops_groups = True
+            return self._steps()
+
+    def _steps(self) -> list[Trace]:
         """The next two and, if it counts them, a late one.
 
         It is given two parameters if there are two, since they may be stacked or confused.
@@ -137,6 +146,7 @@ class TorchKind(Kind):
         self, members: list[Any], weight: Callable[[Any], Any], state: Callable[[Any], Any]
     ) -> tuple[Any, list[Any]]:
         """The optimizer for these parameters alone, and what stands for them."""
+        copies.require_no_positions(self.optimizer, self._places().home)
         new = {id(each): torch.nn.Parameter(weight(each)) for each in members}
         copier = copies.Copier(self.optimizer, new, state)
         for each in members:
@@ -145,6 +155,8 @@ class TorchKind(Kind):
         for holder in copies.holders(copy):
             if isinstance(holder, dict):
                 ranks.make_only_rank(holder)
+                if self._drops_groups and "param_groups" in holder:
+                    holder["param_groups"] = [x for x in holder["param_groups"] if x["params"]]
                 if "params" in holder and holder.get("lr") == 0:  # as a warm-up starts
                     holder["lr"] = _SOME_RATE
         return copy, [*new.values()]

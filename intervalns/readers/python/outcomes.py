@@ -6,7 +6,7 @@ from math import prod
 from intervalns.graph import nodes
 from intervalns.graph.nodes import Node, Trace, ancestors
 from intervalns.graph.sides import INPUT, types
-from intervalns.graph.updates import simplified
+from intervalns.graph.updates import has_foreign, simplified
 from intervalns.graph.weights import has_weight
 from intervalns.model.doubts import Unreadable, unreadable
 from intervalns.operations.tensors import Tensor
@@ -14,13 +14,8 @@ from intervalns.readers.python import transformations
 from intervalns.readers.python.memory import entries_of
 from intervalns.readers.python.observer import Observer, Plan
 from intervalns.readers.python.stand_ins import StandIns, is_demo, role_of, takes_gradient
-from intervalns.readers.python.state import (
-    depends_on_matrix,
-)
-from intervalns.readers.python.values import (
-    Unknown,
-    Value,
-)
+from intervalns.readers.python.state import depends_on_matrix
+from intervalns.readers.python.values import Unknown, Value
 
 
 def outcome(seen: Observer, result: Value, kept: list[Value], is_optax: bool) -> tuple[Trace, bool]:
@@ -52,6 +47,8 @@ def outcome(seen: Observer, result: Value, kept: list[Value], is_optax: bool) ->
     if not isinstance(last, Tensor) or (is_update and not is_demo(plan.part)):
         raise unreadable("result", plan.place, "starts code whose result cannot be told")
     output = simplified(trace._replace(output=last.read()), []).output
+    if has_foreign(output):  # the variable was last used for the other weight
+        raise unreadable("result", plan.place, "starts code whose result cannot be told")
     if types(ancestors(output))[output] == INPUT.transposed:  # later lines turn it back
         output = nodes.transpose(output, output.place)
     return trace._replace(output=output), is_moved
@@ -74,6 +71,7 @@ def _named_weights(seen: Observer) -> list[Value]:
     """A training loop may leave the new weights in the variable whose gradient it takes."""
     variables = (seen.scope or seen.plan.walk.state.module).values()
     calls = (node for node in seen.plan.part.nodes if isinstance(node, ast.Call))
+    calls = (x for x in calls if isinstance(x.func, ast.Call) or takes_gradient(x))
     firsts = [x.args[0] for x in calls if x.args and any(map(takes_gradient, ast.walk(x.func)))]
     return [variables.get(each.id) for each in firsts if isinstance(each, ast.Name)]
 

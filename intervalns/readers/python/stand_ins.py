@@ -50,7 +50,7 @@ _RANDOM = {"randn", "rand", "normal", "standard_normal", "randn_like"}
 _MAKERS = {*_RANDOM, "zeros", "zeros_like", "empty", "uniform"}
 _PLAIN_GRADIENT = re.compile(r"(?i)g|grad\w*|d_?w")
 _KERAS_MAKERS = {"add_variable_from_reference", "add_optimizer_variables"}
-_GRADIENT = re.compile(r"(?<!no_)(?<!requires_)grad|backward|^chain$")
+_GRADIENT = re.compile(r"(?<!no_)(?<!requires_)grad|backward")
 _KEYS = re.compile(r"k|key|\w*name")
 _NAMED = ast.Name | ast.Attribute | ast.Subscript | ast.Call
 _MAPS = {"map", "tree_map"}
@@ -283,6 +283,8 @@ class StandIns:
 
 
 def takes_gradient(node: ast.AST) -> bool:
+    if isinstance(node, ast.Call) and called(node) == "chain":
+        return ast.unparse(node.func) == "optax.chain"
     return isinstance(node, ast.Attribute | ast.Call) and bool(_GRADIENT.search(key_of(node)))
 
 
