@@ -85,7 +85,7 @@ def _faults(kind: Kind, shape: Shape, at_rest: Array) -> Iterator[Finding]:
     normal = np.random.default_rng(0).normal(size=shape)
     words = f"when it is run, a {kind.dtype} gradient of {shape_text(shape)} with normal entries"
     for size in (1, *_SIZES.get(kind.dtype, _USUAL_SIZES)):
-        change = kind.change(size * normal).entries
+        change = kind.change(size * normal, in_pair=True).entries
         if not np.isfinite(change).all():
             message = f"{words} times {size:g} makes the weight nan or inf"
             remedy = f"the cause is not known: {_BY_ITSELF}"

@@ -122,7 +122,10 @@ def _around_steps(
         lost = surroundings.not_finite([*lone, *tiny, *small])
         lost = lost or surroundings.gets_through([*tiny, *small])
         lost = lost or next(filter(None, map(surroundings.at_real_size, calls)), None)
-        found += [lost] if lost or not norms else surroundings.narrow_norms(norms, small[0])
+        if lost or not norms:
+            found.append(lost or surroundings.always_shrunk(small[0]))
+        else:
+            found += surroundings.narrow_norms(norms, small[0])
     elif request.sigma_max is None:
         open_ = [replace(x, greatest=None) for x in (*lone, *tiny, *small, *_middling(reading))]
         if (through := surroundings.gets_through(open_) or next(iter(wrong), None)) is None:

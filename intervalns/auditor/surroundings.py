@@ -35,6 +35,7 @@ from intervalns.results.audit import Example, Finding, Severity
 _USUAL_NORMS = 1e-4, 1e6
 _USUAL_ENTRIES = 10.0 ** np.array([0, 1, -1, 2, -2, -3])
 _SMALL_NORM, _HUGE_NORM = 0.01, 100
+_FAR_BELOW_ONE = 0.3
 _FROBENIUS = "divide by the Frobenius norm plus a small eps, as in `X / (X.norm() + 1e-7)`"
 _IN_FLOAT32 = "normalise in float32, and cast to float16 afterwards"
 
@@ -241,6 +242,18 @@ def norms(call: Iteration) -> tuple[float, float] | None:
         (reached >= 0.75 * float(call.greatest or 1)) & (reached <= 1.5 * float(call.greatest or 1))
     ]
     return (float(good[0]), float(good[-1])) if len(good) else None
+
+
+def always_shrunk(call: Iteration) -> Finding:
+    """For a normalisation that gives a matrix of rank one its full size at no norm."""
+    matrix = cast(np.random.default_rng(0).normal(size=call.trace.input.shape), "fp32")
+    message = "no gradient that was tried gets its full size from the normalisation"
+    finding = Finding("norms", "warning", message, _FROBENIUS, place=call.normalised_at)
+    if (reached := spectral_norms(ends(call, matrix.astype(float))).max()) >= _FAR_BELOW_ONE:
+        return finding
+    example = probes.example(matrix.reshape(call.trace.given), "fp32", "with normal entries")
+    message += f". {_sentence(example.description)} ends with no singular value above {reached:.2g}"
+    return replace(finding, severity="error", message=message, example=example)
 
 
 def narrow_norms(norms: tuple[float, float], call: Iteration) -> Iterator[Finding]:

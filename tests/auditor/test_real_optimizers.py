@@ -130,6 +130,28 @@ def test_what_sets_a_parameter_apart_makes_a_kind(make):
     assert kinds == [(1, None, "passed"), (3, 5, "passed"), (1, 5, "failed")]
 
 
+def test_any_setting_of_a_parameter_makes_a_kind(torch, make):
+    lines = 'p.sub_(ns(m.to(self.state[p]["dtype"])), alpha=self.signs.get(self.names[p], 1))'
+    made = make(lines, [(8, 16)] * 3)
+    weights = made.param_groups[0]["params"]
+    made.names, made.signs = dict(zip(weights, ["0.w", "0.w", "1.w"], strict=True)), {"1.w": -1}
+    for each, dtype in zip(weights, [torch.bfloat16, torch.float16, torch.bfloat16], strict=True):
+        made.state[each]["dtype"] = dtype
+    assert [each.verdict for each in audit(made).parameters] == ["passed", "failed", "failed"]
+
+
+@pytest.mark.parametrize(("every", "expected"), [(4, "passed"), (99, "undecided")])
+def test_a_step_that_waits_for_more_gradients(make, every, expected):
+    count = 'n = self.state[p]["n"] = self.state[p].get("n", 0) + 1\n'
+    assert audit(make(count + f"if n % {every} == 0: p.sub_(ns(m))")).verdict == expected
+
+
+def test_a_wrapper_that_handles_gradients_is_not_passed_over(torch, script):
+    wrapper = "def step(each):\n    weights[0].grad *= -1\n    each.step()\ntry:"
+    text = SCRIPT.replace("each.step()", "step(each)").replace("try:", wrapper)
+    assert outcome(audit(run=script(text), args=["--steps", "5"])) == "undecided: calls"
+
+
 PARALLEL = 'k = [q is p for q in group["params"]].index(True)\n'
 
 

@@ -9,6 +9,7 @@ import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from enum import Enum
+from functools import cache
 from typing import Any
 
 from intervalns.model.doubts import Place, unreadable
@@ -19,6 +20,8 @@ torch: Any = importlib.import_module("torch")
 _SEQUENCES = list, tuple, set, frozenset
 _TABLE = 100
 """The most entries of a tensor that is taken for a setting."""
+_DEPTH = 9
+"""Settings that are nested deeper are alike only if they are one object."""
 _NUMBERED = 8
 """So many groups may be told apart by their position alone."""
 _NOT_COPIED = re.compile(r"step|_opt_called|_optimizer_\w+_hooks")
@@ -37,8 +40,8 @@ def attributes(parameter: Any) -> dict[str, Any]:
 def _is_own(value: object) -> bool:
     """Whether it is an object that may hold settings or state, unlike a model or a device mesh."""
     is_plain = hasattr(value, "__dict__") and not callable(value) and not inspect.ismodule(value)
-    is_torchs = type(value).__module__.startswith(("torch", "logging", "threading"))
-    is_own = is_plain and not is_torchs and not isinstance(value, Enum | int | float | str)
+    is_shared = type(value).__module__.startswith(("torch", "logging", "threading"))
+    is_own = is_plain and not is_shared and not isinstance(value, Enum | int | float | str)
     return is_own or isinstance(value, torch.optim.Optimizer)
 
 
@@ -66,7 +69,9 @@ def treatments(optimizer: Any) -> dict[int, list[object]]:
         id(p): [_setting(attributes(p))] for p in parameters(optimizer)
     }
     aligned = parallel_lists(optimizer)
-    for items, owners in aligned.values():
+    has_names = any("param_names" in _source(each) for each in _own_classes(optimizer))
+    unread = {id(group.get("param_names")) for group in optimizer.param_groups if not has_names}
+    for items, owners in (pair for key, pair in aligned.items() if key not in unread):
         for each, item in zip(owners, items, strict=True):
             found[id(each)].append(_setting(item))
     for number, group in enumerate(optimizer.param_groups):
@@ -111,10 +116,27 @@ def require_no_positions(optimizer: Any, home: Place) -> None:
         fits = type(each) is list and len(each) in lengths and id(each) not in settings
         if fits and all(type(item) in (int, float) for item in each) and len(set(each)) > 1:
             raise unreadable("form", home, "keeps a list that may have each parameter's number")
-    with suppress(OSError, SyntaxError):
-        source = ast.parse(textwrap.dedent(inspect.getsource(type(optimizer).step)))
-        if any(map(_tests_position, ast.walk(source))):
-            raise unreadable("form", home, "starts a step that tests a parameter's position")
+    for source in map(_source, _own_classes(optimizer)):
+        if any(map(_tests_position, ast.walk(ast.parse(source)))):
+            raise unreadable("form", home, "is in a class that tests a parameter's position")
+
+
+def _own_classes(optimizer: Any) -> list[type]:
+    return [each for each in type(optimizer).__mro__ if not is_torchs(each) and each is not object]
+
+
+def is_torchs(kind: type) -> bool:
+    return kind.__module__.startswith("torch.")
+
+
+@cache
+def _source(kind: type) -> str:
+    """That of its methods, as far as it can be had."""
+    sources = []
+    for method in filter(inspect.isfunction, vars(kind).values()):
+        with suppress(OSError, SyntaxError):
+            sources.append(ast.unparse(ast.parse(textwrap.dedent(inspect.getsource(method)))))
+    return "\n".join(sources)
 
 
 def _tests_position(node: ast.AST) -> bool:
@@ -127,17 +149,18 @@ def _tests_position(node: ast.AST) -> bool:
     return False
 
 
-def _setting(value: object) -> object:
-    """What tells values apart. Names that differ only in a layer's number are alike."""
-    if isinstance(value, dict):
-        return tuple((str(key), _setting(each)) for key, each in value.items())
-    if isinstance(value, _SEQUENCES):
-        return tuple(map(_setting, value))
+def _setting(value: object, depth: int = _DEPTH) -> object:
+    """What tells values apart. A buffer's entries do not."""
     if isinstance(value, torch.Tensor):
-        return tuple(value.shape), value.dtype
-    if isinstance(value, str):
-        return re.sub(r"(?<=\.)\d+(?=\.)|^\d+(?=\.)", "", value)
-    return value if isinstance(value, int | float | Enum | None) else type(value)
+        is_number = value.numel() == 1 and type(value) is torch.Tensor and not value.is_meta
+        return tuple(value.shape), value.dtype, is_number and value.item()
+    if depth and (isinstance(value, dict) or _is_own(value)):
+        fields = value if isinstance(value, dict) else vars(value)
+        return type(value), _setting([*fields.items()], depth - 1)
+    if depth and isinstance(value, _SEQUENCES):
+        return tuple(_setting(each, depth - 1) for each in value)
+    is_plain = isinstance(value, int | float | str | Enum | None)
+    return value if is_plain else id(value)
 
 
 def counts(optimizer: Any) -> dict[tuple[int, Any], float]:

@@ -131,7 +131,7 @@ class OptaxKind(Kind):
         weights.require_only_added(trace.output, [weight.read()])
         return trace._replace(direction=-1)
 
-    def change(self, gradient: Array) -> Change:
+    def change(self, gradient: Array, in_pair: bool = False) -> Change:
         sizes = self.measured_sizes
         shapes = ([sizes.get(n, min(n, 16)) for n in leaf.shape] for leaf in self.update.leaves)
         zeros = [

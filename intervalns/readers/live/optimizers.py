@@ -60,8 +60,11 @@ class Kind(ABC):
         """An early step and a later one. Raises `Unreadable`, `Refuses` or `Skips`."""
 
     @abstractmethod
-    def change(self, gradient: Array) -> Change:
-        """A real step or two of a copy, in the measured sizes. Raises `Unreadable` or `Refuses`."""
+    def change(self, gradient: Array, in_pair: bool = False) -> Change:
+        """A real step or two of a copy, in the measured sizes. Raises `Unreadable` or `Refuses`.
+
+        `in_pair`, another weight has a smaller gradient beside it, if the copy would lack that.
+        """
 
     def trace(self, shape: Shape, dtype: Dtype, answers: set[Answer]) -> Trace:
         raise unreadable("path", None, "is traced on its own parameters only")

@@ -5,6 +5,7 @@ import importlib
 import os
 import runpy
 import sys
+import traceback
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -34,6 +35,7 @@ def at_first_step(path: str, args: Sequence[str], ask: Callable[[list[Kind]], An
             f"{error}. Run intervalns in the environment that the code runs in"
         ) from None
     made, outcomes = list[weakref.ref[Any]](), list[Answer | Exception]()
+    places, folders = Places(os.path.abspath(path)), [os.path.dirname(os.path.abspath(path))]
     start = torch.optim.Optimizer.__init__
 
     def noted(optimizer: Any, *given: Any, **keywords: Any) -> None:
@@ -43,13 +45,13 @@ def at_first_step(path: str, args: Sequence[str], ask: Callable[[list[Kind]], An
     def about_to_step(optimizer: Any, *_: object) -> None:
         if not outcomes:
             try:
+                _require_no_wrapper(places)
                 outcomes.append(ask(_kinds(torch, [*made, weakref.ref(optimizer)])))
             except Exception as error:
                 outcomes.append(error)
         raise _Ends
 
     hook = sys.modules["torch.optim.optimizer"].register_optimizer_step_pre_hook(about_to_step)
-    places, folders = Places(os.path.abspath(path)), [os.path.dirname(os.path.abspath(path))]
     failure = unreadable("calls", None, "ends, and no torch optimizer has stepped", _FUNCTION)
     try:
         with (
@@ -73,6 +75,17 @@ def at_first_step(path: str, args: Sequence[str], ask: Callable[[list[Kind]], An
 
 _FUNCTION = "give it arguments that make it train, after --; or name a function, as FILE:NAME"
 _MEND = "make the script run by itself; its own arguments go after --"
+
+
+def _require_no_wrapper(places: Places) -> None:
+    """The user's own `step`, around an optimizer's, may hand it other gradients."""
+    for frame, line in traceback.walk_stack(sys._getframe()):
+        code = frame.f_code
+        is_users = "-packages" not in code.co_filename
+        if is_users and code.co_name == "step" and "grad" in code.co_names:
+            cause = "is in a `step` that handles gradients, and is no torch optimizer's"
+            remedy = "give the optimizer that it steps to `audit` in Python, to cover that alone"
+            raise unreadable("calls", places.of([(code.co_filename, line)]), cause, remedy)
 
 
 def _kinds(torch: Any, made: list[weakref.ref[Any]]) -> list[Kind]:

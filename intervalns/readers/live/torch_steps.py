@@ -14,7 +14,7 @@ import numpy as np
 
 from intervalns.graph import weights
 from intervalns.graph.nodes import Node, Trace
-from intervalns.model.doubts import Refuses, Skips
+from intervalns.model.doubts import Refuses, Skips, unreadable
 from intervalns.operations.tensors import DEVICES
 from intervalns.readers.live import binding, copies, guards, in_torch, ranks
 from intervalns.readers.live.optimizers import Change, Kind
@@ -26,6 +26,9 @@ _torch_optimizer: Any = sys.modules["torch.optim.optimizer"]
 
 _SOME_RATE = 1 / 32
 _SMALL_WEIGHT = 1e-3
+_OTHER_GRADIENT = 0.01
+_WAITED = 16
+"""The most steps that are taken, since it may iterate only on some."""
 
 
 def kinds(optimizer: Any, models: list[Any]) -> list[Kind]:
@@ -62,7 +65,7 @@ class TorchKind(Kind):
             return self._steps()
 
     def _steps(self) -> list[Trace]:
-        """The next two and, if it counts them, a late one.
+        """The next two that iterate and, if it counts them, a late one.
 
         It is given two parameters if there are two, since they may be stacked or confused.
         """
@@ -84,8 +87,9 @@ class TorchKind(Kind):
             follower = in_torch.Operations(ranks.local(fake(own[0])), places)
             record, traces = follower.recording, []
             zeros = [follower.hold_zeros(ranks.local(each)) for each in (*own, *states)]
-            for call in range(3):
-                counts, given, follower.products = copies.counts(copy), record.next_call(), 0
+
+            def step() -> None:
+                given, follower.products = record.next_call(), 0
                 for number, (weight, zero) in enumerate(zip(own, zeros, strict=False)):
                     weight.grad = fake(weight)
                     other = replace(given, value=Fraction(1))
@@ -98,8 +102,19 @@ class TorchKind(Kind):
                 record.require_no_escape()
                 if follower.products:
                     traces.append(self._trace(follower, own, zeros))
-                if call == 1 and not copies.advance(copy, counts):
+
+            for _ in range(2 if copies.is_torchs(type(copy)) or len(self.shape) < 2 else _WAITED):
+                counts = copies.counts(copy)
+                step()
+                if len(traces) == 2:
                     break
+            is_counting = counts != copies.counts(copy)
+            if copies.advance(copy, counts):
+                step()
+            result = follower.traced(ranks.local(own[0]), places.home)
+        is_unmoved = result and result.read() is zeros[0]
+        if not traces and is_counting and is_unmoved and len(self.shape) > 1:
+            raise unreadable("result", places.home, "starts steps that leave the weight as it is")
         if not traces:
             raise Skips
         self.is_shard = ranks.takes_shard(self.members[0], traces[0], follower.on_local, seen)
@@ -117,7 +132,7 @@ class TorchKind(Kind):
             weights.require_kept(trace.output, zeros[0])
         return trace._replace(direction=-1, overwrites=None, device=self.device)
 
-    def change(self, gradient: Array) -> Change:
+    def change(self, gradient: Array, in_pair: bool = False) -> Change:
         def zeros(like: Any) -> Any:
             shape = [self.measured_sizes.get(n, n) for n in like.shape]
             device = "cpu" if like.is_meta else like.device
@@ -127,15 +142,17 @@ class TorchKind(Kind):
             ranks.local(made := zeros(like)).copy_(torch.from_numpy(entries))
             return made
 
+        members = self.members[: 2 if in_pair else 1]
         start = np.random.default_rng(0).normal(0, _SMALL_WEIGHT, gradient.shape)
         with _apart(self._places()), torch.no_grad():
-            copy, [weight] = self._copy(self.members[:1], partial(filled, entries=start), zeros)
-            before = ranks.local(weight).double().clone()
+            copy, own = self._copy(members, partial(filled, entries=start), zeros)
+            before = ranks.local(own[0]).double().clone()
             for _ in range(2):  # the first may only set up a state
-                weight.grad = filled(weight, gradient)
+                for weight, size in zip(own, (1, _OTHER_GRADIENT), strict=False):
+                    weight.grad = filled(weight, size * gradient)
                 with in_torch.GramCounter() as counter:
                     in_torch.runner(type(copy).step)(copy)
-            change = ranks.local(weight).double() - before
+            change = ranks.local(own[0]).double() - before
         return Change(change.numpy(force=True), counter.grams)
 
     def _places(self) -> Places:

@@ -45,6 +45,9 @@ def apply(state: State, name: str, call: Call) -> Value | Unset:
         case "map", [function, source] if name == "map":
             results = [given(function, item) for item in listed(source, state.memory)]
             return state.memory.new_stream(results, at)
+        case "filter", [function, source] if function is not None:
+            kept = [item for item in listed(source, state.memory) if truth(given(function, item))]
+            return state.memory.new_stream(kept, at)
         case "sorted", [source] if keywords.keys() <= {"key"}:
             items, key = listed(source, state.memory), keywords.get("key")
             ranks = [k for item in items if isinstance(k := given(key, item) if key else item, int)]

@@ -8,14 +8,17 @@ from intervalns.graph.nodes import Node, Trace, ancestors
 from intervalns.graph.sides import INPUT, types
 from intervalns.graph.updates import has_foreign, simplified
 from intervalns.graph.weights import has_weight
-from intervalns.model.doubts import Unreadable, unreadable
+from intervalns.model.doubts import Place, Unreadable, unreadable
 from intervalns.operations.tensors import Tensor
 from intervalns.readers.python import transformations
 from intervalns.readers.python.memory import entries_of
 from intervalns.readers.python.observer import Observer, Plan
+from intervalns.readers.python.signs import last_name
 from intervalns.readers.python.stand_ins import StandIns, is_demo, role_of, takes_gradient
 from intervalns.readers.python.state import depends_on_matrix
 from intervalns.readers.python.values import Unknown, Value
+
+_ADAPTIVE = {"Adam", "AdamW", "Adamax", "NAdam", "RAdam", "Adagrad", "Adafactor", "RMSprop"}
 
 
 def outcome(seen: Observer, result: Value, kept: list[Value], is_optax: bool) -> tuple[Trace, bool]:
@@ -36,6 +39,7 @@ def outcome(seen: Observer, result: Value, kept: list[Value], is_optax: bool) ->
         direction = -1 if is_moved else _direction(plan, is_optax)
         return trace._replace(output=output, direction=direction), is_moved
     if stand_ins.iterates(left := stand_ins.gradients[0].read()):
+        _require_subtracted(plan, left.place)
         return trace._replace(output=left, overwrites=None), is_moved
     is_update = plan.is_whole and plan.frame and plan.frame.arguments
     has_weights = not plan.given or (result is None and stand_ins.new_weights())
@@ -52,6 +56,21 @@ def outcome(seen: Observer, result: Value, kept: list[Value], is_optax: bool) ->
     if types(ancestors(output))[output] == INPUT.transposed:  # later lines turn it back
         output = nodes.transpose(output, output.place)
     return trace._replace(output=output), is_moved
+
+
+def _require_subtracted(plan: Plan, at: Place) -> None:
+    """A result that is left in `grad` must go to an SGD that descends, or out of the file."""
+    walk = plan.walk
+    every = [node for part in walk.outline.parts.values() for node in part.nodes]
+    for node in every:
+        match node:
+            case ast.keyword("maximize", value) if ast.unparse(value) != "False":
+                raise unreadable("calls", walk.state.at(value), "may turn on `maximize`")
+    names = {last_name(node) for node in every if isinstance(node, ast.Name | ast.Attribute)}
+    if "SGD" not in names and names & _ADAPTIVE:
+        raise unreadable("calls", at, "leaves its result to an optimizer that is not followed")
+    if walk.training.negative:
+        raise unreadable("calls", walk.training.negative, "makes a learning rate negative")
 
 
 def _returned(results: list[Value], stand_ins: StandIns) -> Node | None:

@@ -42,7 +42,8 @@ class Training:
         """What has been stepped since the last `backward`."""
         self._factors: list[Function] = []
         """The functions that a `LambdaLR` multiplies the rate by."""
-        self._negative: Place | None = None
+        self.negative: Place | None = None
+        """Where a rate is made negative."""
         self._backward: Place | None = None
         loops = (n for part in outline.parts.values() for n in part.nodes if isinstance(n, ast.For))
         self.schedules: set[ast.AST] = {loop for loop in loops if self._has_rate(loop)}
@@ -81,7 +82,7 @@ class Training:
 
     def _note_rate(self, rate: Value, at: Place) -> None:
         if isinstance(rate, int | Fraction) and rate < 0:
-            self._negative = at
+            self.negative = at
 
     def try_schedule(self, loop: ast.AST) -> None:
         """Take the lines that set the rate on a few turns, and then undo them."""
@@ -109,9 +110,9 @@ class Training:
         gradients, cleared_at = self._at_entry.get(frames[-1].returns, (None, None))
         if frames[-1].is_called and isinstance(gradients, tuple) and cleared_at:
             yield from self._cleared(gradients[0], optimizer, cleared_at)
-        if self._negative:
+        if self.negative:
             cause = "makes the learning rate negative"
-            yield Doubt("training", self._negative, cause, "keep the rate at 0 or above")
+            yield Doubt("training", self.negative, cause, "keep the rate at 0 or above")
         is_made = isinstance(optimizer, Instance) and optimizer.made_with not in (None, ([], {}))
         if is_made and self._backward and not is_called and optimizer not in self._handed_over:
             cause = f"takes gradients, and no line was found that calls {own.name}"
