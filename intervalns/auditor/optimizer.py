@@ -1,8 +1,9 @@
 """The audit of real optimizers: each kind of parameter, from its gradient to its change."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from math import prod
 
 from intervalns.auditor.changes import audit_changes
 from intervalns.auditor.iteration import audit_iteration, distinct
@@ -11,11 +12,13 @@ from intervalns.graph.iteration import Iteration
 from intervalns.graph.nodes import ancestors
 from intervalns.graph.weights import share
 from intervalns.model.doubts import Unreadable
+from intervalns.model.messages import shape_text
 from intervalns.readers.live.optimizers import Kind
 from intervalns.readers.live.scripts import at_first_step
 from intervalns.readers.paths import Reading
 from intervalns.results.audit import VERDICTS, Audit, Finding, Parameters, Subject
 
+_KERNEL_SIDE = 7
 _IN_TABLE = "shapes", "rescaled"
 """Notes that the lines for the parameters say better."""
 _NO_ITERATION = Finding(
@@ -44,7 +47,7 @@ def audit_kinds(kinds: Sequence[Kind], request: Request) -> Audit:
     judged = {kind: x for kind, x in audits.items() if x.scope == "iteration"}
     findings = [] if judged else [_NO_ITERATION]
     for kind, result in judged.items():
-        findings += (_for(kind, each) for each in (*result.findings, *_shard(kind)))
+        findings += (_for(kind, each) for each in result.findings)
     unjudged = Audit(None, (), subject=Subject(name, "as it is set up", "traced"))
     worst = min(judged.values(), key=lambda x: VERDICTS.index(x.verdict), default=unjudged)
     assert worst.subject
@@ -70,7 +73,8 @@ def _each(kinds: list[Kind], subject: Subject, request: Request) -> dict[Kind, A
         calls = [call for kind in group for call in kind.reading.iterations]
         together = group[1:] and audit_iteration(Reading(group[0], calls), subject, request)
         for kind in group:
-            audits[kind] = together or _alone(kind, subject, request)
+            result = together or _alone(kind, subject, request)
+            audits[kind] = replace(result, findings=(*result.findings, *_shard(kind), *_axes(kind)))
     return audits
 
 
@@ -91,6 +95,20 @@ def _shard(kind: Kind) -> list[Finding]:
     message = f"each rank orthogonalises its own shard of {kind.names[0]}, as if it were the matrix"
     remedy = "gather the matrix first, with `.full_tensor()`"
     return [Finding("shard", "warning", message, remedy)] if kind.is_shard else []
+
+
+def _axes(kind: Kind) -> Iterator[Finding]:
+    """Matrices that are too small to be what was meant."""
+    shape, remedy = kind.shape, "take it as one matrix, with `.flatten(1)`"
+    for taken in {call.trace.input.shape for call in kind.reading.iterations}:
+        is_matrix = shape[0] > 1 and prod(shape[1:]) > 1 and (len(shape), taken) != (3, shape)
+        if is_matrix and min(taken[-2:]) == 1:
+            message = f"it is taken as {shape_text(taken)}, so only vectors are normalised"
+            yield Finding("axes", "error", message, remedy)
+        elif len(shape) == 4 and taken[-2:] == shape[-2:] and max(shape[-2:]) <= _KERNEL_SIDE:
+            kernel = shape_text(shape[-2:])
+            message = f"each {kernel} kernel of {kind.names[0]} is orthogonalised by itself"
+            yield Finding("axes", "warning", message, remedy)
 
 
 def _described(kind: Kind, result: Audit | None) -> Parameters:

@@ -152,6 +152,24 @@ def test_a_wrapper_that_handles_gradients_is_not_passed_over(torch, script):
     assert outcome(audit(run=script(text), args=["--steps", "5"])) == "undecided: calls"
 
 
+@pytest.mark.parametrize(
+    ("shape", "view", "expected"),
+    [
+        ((16, 8, 3, 3), "m", ["warning"]),
+        ((16, 8, 1, 1), "m", ["error"]),
+        ((24, 8), "m[:, None]", ["error"]),
+        ((24, 8), "m.view(3, 8, 8)", []),
+        ((1, 8), "m", []),
+        ((16, 8, 3, 3), "m.flatten(1)", []),
+    ],
+)
+def test_the_axes_that_are_taken_for_the_matrix(make, shape, view, expected):
+    function = source(norm="X = X / (X.norm(dim=(-2, -1), keepdim=True) + 1e-7)")
+    result = audit(make(f"p.sub_(ns({view}).view_as(p))", [shape], function))
+    assert [each.severity for each in result.findings if each.code == "axes"] == expected
+    assert result.parameters[0].verdict == ("failed" if expected == ["error"] else "passed")
+
+
 PARALLEL = 'k = [q is p for q in group["params"]].index(True)\n'
 
 
