@@ -21,6 +21,8 @@ _SIZES = {"float16": (0, 1e-6, 1e3)}
 _USUAL_SIZES = 0, 1e-30, 1e6
 _LEAST = 0.05
 """The gradient's singular values run from this to 1."""
+_LARGE = 100
+"""It is also tried at so many times that size."""
 _EVEN = 0.3
 """An iteration leaves the least of them at this share of the greatest, or more."""
 
@@ -66,9 +68,11 @@ def _evenness(kind: Kind, shape: Shape, view: Shape, at_rest: Array) -> tuple[fl
     left, _, right = np.linalg.svd(random.normal(size=view), full_matrices=False)
     gradient = left * np.geomspace(1, _LEAST, min(view[-2:])) @ right
     change = kind.change(gradient.reshape(shape))
-    update = (at_rest - change.entries).reshape(view)
+    large = kind.change(_LARGE * gradient.reshape(shape), in_pair=True)
+    updates = [(at_rest - each.entries).reshape(view) for each in (change, large)]
     with np.errstate(all="ignore"):
-        evenness = probes.components(update, left, right).min() / spectral_norms(update).max()
+        least = [probes.components(x, left, right).min() / spectral_norms(x).max() for x in updates]
+    evenness = np.min(least)
     is_telling = min(view[-2:]) > 1 or change.grams
     return float(np.nan_to_num(evenness)) if is_telling else 0, change.grams
 

@@ -3,7 +3,8 @@
 Each `truth` is model-labelled, by running the file in its framework. `verdict` is the audit's own,
 so a change that decides more files has to record them.
 
-A slip that is `outside` lies in what docs/audit.md says is not covered: how well momentum is kept.
+A slip that is `outside` lies in what docs/audit.md says is not covered, such as how well momentum
+is kept, or gets only a warning.
 """
 
 import ast

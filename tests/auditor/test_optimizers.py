@@ -193,3 +193,16 @@ def test_a_schedulers_factor(script, horizon, expected):
 def test_a_rate_in_a_loop_with_no_optimizer(script, rate, expected):
     loop = f"for t in range(100): loss(w).backward(); w.data -= ({rate}) * ns(w.grad)"
     assert outcome(audit(script(f"{source()}def fit(w):\n    {loop}\n"))) == expected
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [("p, g", "passed"), ("p, -g", "sign-flip"), ("p, g.half()", "not-finite"), ("g, p", None)],
+)
+def test_what_a_caller_gives_the_function_that_moves_the_weight(script, given, expected):
+    text = source(start="G") + (
+        "\ndef move(w, g, lr):\n    w.sub_(lr * ns(g))\n"
+        f"def step(params, grads, lr):\n    for p, g in zip(params, grads): move({given}, lr)\n"
+    )
+    result = audit(script(text))
+    assert outcome(result) == expected if expected else not result.passed

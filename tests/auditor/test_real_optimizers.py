@@ -170,6 +170,14 @@ def test_the_axes_that_are_taken_for_the_matrix(make, shape, view, expected):
     assert result.parameters[0].verdict == ("failed" if expected == ["error"] else "passed")
 
 
+def test_a_loop_that_iterates_by_itself_does_not_fail(torch, script):
+    loop = (
+        "w = torch.ones(4, 8, requires_grad=True)\nw.sum().backward()\nw.grad.copy_(ns(w.grad))\n"
+    )
+    text = source() + loop + "torch.optim.SGD([w]).step()\n"
+    assert outcome(audit(run=script(text))) == "undecided: calls"
+
+
 PARALLEL = 'k = [q is p for q in group["params"]].index(True)\n'
 
 

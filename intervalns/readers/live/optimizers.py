@@ -63,7 +63,7 @@ class Kind(ABC):
     def change(self, gradient: Array, in_pair: bool = False) -> Change:
         """A real step or two of a copy, in the measured sizes. Raises `Unreadable` or `Refuses`.
 
-        `in_pair`, another weight has a smaller gradient beside it, if the copy would lack that.
+        `in_pair`, another weight has a smaller, unrelated gradient beside it.
         """
 
     def trace(self, shape: Shape, dtype: Dtype, answers: set[Answer]) -> Trace:

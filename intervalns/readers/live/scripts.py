@@ -8,6 +8,7 @@ import sys
 import traceback
 import weakref
 from collections.abc import Callable, Sequence
+from types import FunctionType
 from typing import Any, TypeVar
 
 from intervalns.model.doubts import unreadable
@@ -15,9 +16,11 @@ from intervalns.model.errors import InputError
 from intervalns.model.messages import quote
 from intervalns.readers.live import guards
 from intervalns.readers.live.optimizers import Kind
-from intervalns.readers.live.places import Places
+from intervalns.readers.live.places import Places, is_library
 
 Answer = TypeVar("Answer")
+
+_HANDLING = {"grad", "copy_", "add_", "sub_", "lerp_", "addmm_", "_foreach_add_", "_foreach_copy_"}
 
 
 class _Ends(BaseException):
@@ -45,8 +48,9 @@ def at_first_step(path: str, args: Sequence[str], ask: Callable[[list[Kind]], An
     def about_to_step(optimizer: Any, *_: object) -> None:
         if not outcomes:
             try:
-                _require_no_wrapper(places)
-                outcomes.append(ask(_kinds(torch, [*made, weakref.ref(optimizer)])))
+                kinds = _kinds(torch, [*made, weakref.ref(optimizer)])
+                _require_all_in_optimizers(kinds, places)
+                outcomes.append(ask(kinds))
             except Exception as error:
                 outcomes.append(error)
         raise _Ends
@@ -77,14 +81,21 @@ _FUNCTION = "give it arguments that make it train, after --; or name a function,
 _MEND = "make the script run by itself; its own arguments go after --"
 
 
-def _require_no_wrapper(places: Places) -> None:
-    """The user's own `step`, around an optimizer's, may hand it other gradients."""
+def _require_all_in_optimizers(kinds: list[Kind], places: Places) -> None:
+    """The user's own `step` may do more than an optimizer's, and a loop may iterate by itself."""
+    has_iteration = not all(each.reading.skipped for each in kinds)
     for frame, line in traceback.walk_stack(sys._getframe()):
         code = frame.f_code
-        is_users = "-packages" not in code.co_filename
-        if is_users and code.co_name == "step" and "grad" in code.co_names:
-            cause = "is in a `step` that handles gradients, and is no torch optimizer's"
-            remedy = "give the optimizer that it steps to `audit` in Python, to cover that alone"
+        if code.co_filename == runpy.run_path.__code__.co_filename:
+            return
+        if is_library(code.co_filename) or "-packages" in code.co_filename:
+            continue
+        called = (frame.f_globals.get(name) for name in code.co_names)
+        codes = code, *(each.__code__ for each in called if isinstance(each, FunctionType))
+        handles = any(_HANDLING.intersection(each.co_names) for each in codes)
+        if handles and (code.co_name == "step" or not has_iteration):
+            cause = "is in code that handles gradients or weights, outside any torch optimizer"
+            remedy = "audit the file without running it, or give its optimizer to `audit` in Python"
             raise unreadable("calls", places.of([(code.co_filename, line)]), cause, remedy)
 
 

@@ -143,13 +143,14 @@ class TorchKind(Kind):
             return made
 
         members = self.members[: 2 if in_pair else 1]
+        gradients = gradient, _OTHER_GRADIENT * np.roll(gradient, 1)
         start = np.random.default_rng(0).normal(0, _SMALL_WEIGHT, gradient.shape)
         with _apart(self._places()), torch.no_grad():
             copy, own = self._copy(members, partial(filled, entries=start), zeros)
             before = ranks.local(own[0]).double().clone()
             for _ in range(2):  # the first may only set up a state
-                for weight, size in zip(own, (1, _OTHER_GRADIENT), strict=False):
-                    weight.grad = filled(weight, size * gradient)
+                for weight, entries in zip(own, gradients, strict=False):
+                    weight.grad = filled(weight, entries)
                 with in_torch.GramCounter() as counter:
                     in_torch.runner(type(copy).step)(copy)
             change = ranks.local(own[0]).double() - before

@@ -167,7 +167,7 @@ class Candidates:
         code = self._code(call.start, call.core, True)
         for caller, part in self._callers(call.start):
             is_method_step = code.part.short == "step" and code.part.outer
-            if is_method_step or is_demo(part) or code.updates:
+            if is_method_step or is_demo(part) or (code.updates and not code.plan.given):
                 break
             above = self._code(caller, call.core, True)
             if not above.doubt or code.probe or part.mentions & transformations.MAKERS:

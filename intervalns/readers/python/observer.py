@@ -137,8 +137,9 @@ class Observer(Watcher):
             return stand_ins.value(role, name)
         if role and kind:
             return stand_ins.collection(role, name, kind) if kind in ("list", "dict") else value
-        if node in roles.training:
-            return (unknown(self.plan.place, passed=True),)
+        if node in roles.training and isinstance(node, ast.expr):
+            cause = "loops over values that are not known, and the update depends on them"
+            return (unknown(self._state.at(node), cause, passed=True),)
         # Once a variable has been given another unknown value, that may have any sign.
         first = self._replaced.setdefault((self._state.scope, name), value)
         is_first = first is value or not isinstance(node, ast.Name)
@@ -171,7 +172,9 @@ class Observer(Watcher):
                 self._walk.outline.parts[function.node] not in self._walk.outline.loops
             )
             matrices = (x for x in frame.arguments.values() if isinstance(x, Tensor))
-            self._arguments = {x: x.storage.value for x in [*matrices][:1]}
+            weights = {each.storage for each in self.stand_ins.weights}
+            others = [x for x in matrices if x.storage not in weights]
+            self._arguments = {x: x.storage.value for x in others[:1]}
         return UNSET
 
     def produced(self, value: Value, at: Place) -> None:
@@ -206,7 +209,8 @@ class Observer(Watcher):
             left = entries_of(gradient)
             self._is_applied |= bool(left and self.stand_ins.iterates(left))
         elif method == "zero_grad" and not self._is_applied:
-            cleared = Doubt("data", call.at, "clears the gradients before they are used")
+            cause = "clears the gradients before they are used"
+            cleared = Doubt("data", call.at, cause, "clear them after the step")
             self._state.memory.write(gradient.storage, cleared, call.at)
         self.asks_for_ranks |= name == "torch.distributed.get_world_size"
         is_known = arrays.package_of(self._state, name) or name.partition(".")[0] in _NEVER_ITERATE
