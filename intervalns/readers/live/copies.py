@@ -121,6 +121,12 @@ def require_no_positions(optimizer: Any, home: Place) -> None:
             raise unreadable("form", home, "is in a class that tests a parameter's position")
 
 
+def may_be_periodic(optimizer: Any) -> bool:
+    """Whether its code, or that of an optimizer within it, takes a remainder."""
+    owners = (each for each in holders(optimizer) if isinstance(each, torch.optim.Optimizer))
+    return any(" % " in _source(each) for owner in owners for each in _own_classes(owner))
+
+
 def _own_classes(optimizer: Any) -> list[type]:
     return [each for each in type(optimizer).__mro__ if not is_torchs(each) and each is not object]
 

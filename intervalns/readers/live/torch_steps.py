@@ -65,7 +65,7 @@ class TorchKind(Kind):
             return self._steps()
 
     def _steps(self) -> list[Trace]:
-        """The next two that iterate and, if it counts them, a late one.
+        """The next two that iterate, or more if they may differ; and a late one if it counts.
 
         It is given two parameters if there are two, since they may be stacked or confused.
         """
@@ -106,9 +106,9 @@ class TorchKind(Kind):
             for _ in range(2 if copies.is_torchs(type(copy)) or len(self.shape) < 2 else _WAITED):
                 counts = copies.counts(copy)
                 step()
-                if len(traces) == 2:
+                is_counting = counts != copies.counts(copy)
+                if traces[1:] and not (is_counting and copies.may_be_periodic(copy)):
                     break
-            is_counting = counts != copies.counts(copy)
             if copies.advance(copy, counts):
                 step()
             result = follower.traced(ranks.local(own[0]), places.home)
