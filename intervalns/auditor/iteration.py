@@ -122,10 +122,8 @@ def _around_steps(
         lost = surroundings.not_finite([*lone, *tiny, *small])
         lost = lost or surroundings.gets_through([*tiny, *small])
         lost = lost or next(filter(None, map(surroundings.at_real_size, calls)), None)
-        if lost or not norms:
-            found.append(lost or surroundings.always_shrunk(small[0]))
-        else:
-            found += surroundings.narrow_norms(norms, small[0])
+        alike = (call for call in small if call.trace.input.dtype == small[0].trace.input.dtype)
+        found += [lost] if lost else (x for call in alike for x in surroundings.narrow_norms(call))
     elif request.sigma_max is None:
         open_ = [replace(x, greatest=None) for x in (*lone, *tiny, *small, *_middling(reading))]
         if (through := surroundings.gets_through(open_) or next(iter(wrong), None)) is None:

@@ -244,7 +244,7 @@ def norms(call: Iteration) -> tuple[float, float] | None:
     return (float(good[0]), float(good[-1])) if len(good) else None
 
 
-def always_shrunk(call: Iteration) -> Finding:
+def _always_shrunk(call: Iteration) -> Finding:
     """For a normalisation that gives a matrix of rank one its full size at no norm."""
     matrix = cast(np.random.default_rng(0).normal(size=call.trace.input.shape), "fp32")
     message = "no gradient that was tried gets its full size from the normalisation"
@@ -256,10 +256,13 @@ def always_shrunk(call: Iteration) -> Finding:
     return replace(finding, severity="error", message=message, example=example)
 
 
-def narrow_norms(norms: tuple[float, float], call: Iteration) -> Iterator[Finding]:
-    place, shape = call.normalised_at, call.trace.given
-    if norms[0] > _USUAL_NORMS[0]:
-        message = f"a gradient whose norm is below {norms[0]:g} is shrunk instead of normalised"
+def narrow_norms(call: Iteration) -> Iterator[Finding]:
+    if (served := norms(call)) is None:
+        yield _always_shrunk(call)
+        return
+    (least, greatest), place, shape = served, call.normalised_at, call.trace.given
+    if least > _USUAL_NORMS[0]:
+        message = f"a gradient whose norm is below {least:g} is shrunk instead of normalised"
         matrix = cast(np.full(call.trace.input.shape, _SMALL_NORM / sqrt(prod(shape))), "fp32")
         is_hopeless = spectral_norms(starts(call, matrix)).max() < (call.greatest or 1) / 20
         severity: Severity = "error" if is_hopeless else "warning"
@@ -268,9 +271,9 @@ def narrow_norms(norms: tuple[float, float], call: Iteration) -> Iterator[Findin
         yield Finding(
             "norms", severity, message, remedy, None, place, example if is_hopeless else None
         )
-    if norms[1] < _USUAL_NORMS[1]:
-        message = f"a gradient whose norm is {10 * norms[1]:g} overflows, and the result is 0"
-        matrix = cast(np.full(shape, 10 * norms[1] / sqrt(prod(shape))), "fp32")
+    if greatest < _USUAL_NORMS[1]:
+        message = f"a gradient whose norm is {10 * greatest:g} overflows, and the result is 0"
+        matrix = cast(np.full(shape, 10 * greatest / sqrt(prod(shape))), "fp32")
         example = probes.example(matrix, "fp32", "with all entries equal")
         yield Finding("norms", "error", message, "normalise in float32", None, place, example)
 

@@ -206,3 +206,8 @@ def test_what_a_caller_gives_the_function_that_moves_the_weight(script, given, e
     )
     result = audit(script(text))
     assert outcome(result) == expected if expected else not result.passed
+
+
+def test_the_eps_of_every_path_counts(script):
+    norm = "X = X / (X.norm() + (1e7 if X.size(-2) == X.size(-1) else 1e-7))"
+    assert outcome(audit(script(source(norm=norm)))) == "norms"

@@ -203,6 +203,8 @@ class Copier:
         self._states |= {id(x) for items, _ in self._parallel.values() for x in items}
 
     def _is_kept(self, value: object) -> bool:
+        if isinstance(value, tuple) and any(id(each) in self._dropped for each in value):
+            return any(id(each) in self._new for each in value)  # such as a weight and its buffer
         return (value if type(value) is int else id(value)) not in self._dropped
 
     def copied(self, value: Any) -> Any:

@@ -61,7 +61,7 @@ class Kind(ABC):
 
     @abstractmethod
     def change(self, gradient: Array, in_pair: bool = False) -> Change:
-        """A real step or two of a copy, in the measured sizes. Raises `Unreadable` or `Refuses`.
+        """A few real steps of a copy, in the measured sizes. Raises `Unreadable` or `Refuses`.
 
         `in_pair`, another weight has a smaller, unrelated gradient beside it.
         """

@@ -148,7 +148,7 @@ class TorchKind(Kind):
         with _apart(self._places()), torch.no_grad():
             copy, own = self._copy(members, partial(filled, entries=start), zeros)
             before = ranks.local(own[0]).double().clone()
-            for _ in range(2):  # the first may only set up a state
+            for _ in range(_WAITED if copies.may_be_periodic(copy) else 2):  # one sets up a state
                 for weight, entries in zip(own, gradients, strict=False):
                     weight.grad = filled(weight, entries)
                 with in_torch.GramCounter() as counter:
