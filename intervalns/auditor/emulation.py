@@ -115,13 +115,16 @@ def failing(
         for kind, x in kinds(shape[-2:])
     )
     failure = probes.search(lambda x, _: run(x), [trace.input.dtype], stacks, judge)
-    if failure is None or shape == given:
-        return failure
-    words, dtype, _ = failure.example
-    if prod(shape) == prod(given):
+    return failure and failure._replace(example=as_given(failure.example, failure.matrix, given))
+
+
+def as_given(example: Example, matrix: Array, given: Shape) -> Example:
+    """The example for a gradient of that shape, of which the matrix may be a corner."""
+    words, dtype, _ = example
+    if matrix.shape == given:
+        return example
+    if matrix.size == prod(given):
         words += f", flattened from {shape_text(given)},"
-        return failure._replace(
-            example=Example(words, dtype, failure.matrix.reshape(given).tolist())
-        )
+        return Example(words, dtype, matrix.reshape(given).tolist())
     words += f", in the corner of a zero matrix of {shape_text(given)},"
-    return failure._replace(example=failure.example._replace(description=words))
+    return example._replace(description=words)

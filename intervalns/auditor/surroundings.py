@@ -10,7 +10,16 @@ from math import prod, sqrt
 import numpy as np
 
 from intervalns.auditor import probes
-from intervalns.auditor.emulation import ends, failing, outputs, search, small, starts, where_taken
+from intervalns.auditor.emulation import (
+    as_given,
+    ends,
+    failing,
+    outputs,
+    search,
+    small,
+    starts,
+    where_taken,
+)
 from intervalns.auditor.probes import Failure
 from intervalns.dense import samples
 from intervalns.dense.evaluator import (
@@ -244,6 +253,10 @@ def norms(call: Iteration) -> tuple[float, float] | None:
     return (float(good[0]), float(good[-1])) if len(good) else None
 
 
+def _example(call: Iteration, matrix: Array, kind: str) -> Example:
+    return as_given(probes.example(matrix, "fp32", kind), matrix, call.trace.given)
+
+
 def _always_shrunk(call: Iteration) -> Finding:
     """For a normalisation that gives a matrix of rank one its full size at no norm."""
     matrix = cast(np.random.default_rng(0).normal(size=call.trace.input.shape), "fp32")
@@ -251,7 +264,7 @@ def _always_shrunk(call: Iteration) -> Finding:
     finding = Finding("norms", "warning", message, _FROBENIUS, place=call.normalised_at)
     if (reached := spectral_norms(ends(call, matrix.astype(float))).max()) >= _FAR_BELOW_ONE:
         return finding
-    example = probes.example(matrix.reshape(call.trace.given), "fp32", "with normal entries")
+    example = _example(call, matrix, "with normal entries")
     message += f". {_sentence(example.description)} ends with no singular value above {reached:.2g}"
     return replace(finding, severity="error", message=message, example=example)
 
@@ -260,13 +273,13 @@ def narrow_norms(call: Iteration) -> Iterator[Finding]:
     if (served := norms(call)) is None:
         yield _always_shrunk(call)
         return
-    (least, greatest), place, shape = served, call.normalised_at, call.trace.given
+    (least, greatest), place, shape = served, call.normalised_at, call.trace.input.shape
     if least > _USUAL_NORMS[0]:
         message = f"a gradient whose norm is below {least:g} is shrunk instead of normalised"
-        matrix = cast(np.full(call.trace.input.shape, _SMALL_NORM / sqrt(prod(shape))), "fp32")
+        matrix = cast(np.full(shape, _SMALL_NORM / sqrt(prod(shape))), "fp32")
         is_hopeless = spectral_norms(starts(call, matrix)).max() < (call.greatest or 1) / 20
         severity: Severity = "error" if is_hopeless else "warning"
-        example = probes.example(matrix.reshape(shape), "fp32", "with all entries equal")
+        example = _example(call, matrix, "with all entries equal")
         remedy = "use an eps of 1e-7 or less, in float32 or bfloat16"
         yield Finding(
             "norms", severity, message, remedy, None, place, example if is_hopeless else None
@@ -274,7 +287,7 @@ def narrow_norms(call: Iteration) -> Iterator[Finding]:
     if greatest < _USUAL_NORMS[1]:
         message = f"a gradient whose norm is {10 * greatest:g} overflows, and the result is 0"
         matrix = cast(np.full(shape, 10 * greatest / sqrt(prod(shape))), "fp32")
-        example = probes.example(matrix, "fp32", "with all entries equal")
+        example = _example(call, matrix, "with all entries equal")
         yield Finding("norms", "error", message, "normalise in float32", None, place, example)
 
 

@@ -241,6 +241,7 @@ def test_a_model_that_has_no_values(torch):
     weights = [torch.nn.Parameter(torch.empty(4096, 11008, device="meta")) for _ in range(99)]
     [kind] = assert_audit(torch.optim.Muon(weights, ns_steps=6)).parameters
     assert (len(kind.names), kind.matrices, kind.steps) == (99, (4096, 11008), 6)
+    assert outcome(audit(torch.optim.Muon(weights, eps=1e3))) == "norms"
 
 
 def test_a_script_ends_at_its_first_step(torch, run, tmp_path):
