@@ -45,6 +45,7 @@ def test_no_verdict_is_wrong_and_none_is_lost(script, name):
 
 
 @pytest.mark.parametrize("name", SCRIPTS)
+@pytest.mark.filterwarnings("ignore:Mismatch dtype between input and weight")
 def test_a_training_script_that_is_run(script, name):
     need_module("torch")
     assert_as_recorded(audit(run=script(SCRIPTS[name]["code"])), SCRIPTS[name])
