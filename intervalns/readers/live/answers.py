@@ -1,6 +1,7 @@
 """What the tests in a user's running code give. Each is worked out again as its line begins."""
 
 import ast
+import gc
 import linecache
 import sys
 from collections.abc import Iterator
@@ -46,12 +47,15 @@ def recorded(answers: set[Answer], on_device: list[Place], home: str) -> Iterato
                 on_device.append(Place(shortest(file), line))
         return on_line
 
-    before = sys.gettrace()
+    before, was_collecting = sys.gettrace(), gc.isenabled()
+    gc.disable()  # a collection runs other code, whose branches are not the function's
     sys.settrace(on_call)
     try:
         yield
     finally:
         sys.settrace(before)
+        if was_collecting:
+            gc.enable()
 
 
 @lru_cache(maxsize=64)
